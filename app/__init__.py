@@ -1,0 +1,1 @@
+"""Sessions, capture, the live pipeline, the command line and the window."""

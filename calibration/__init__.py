@@ -1,0 +1,1 @@
+"""Corrections that turn a radar's raw echoes into ideal ones."""

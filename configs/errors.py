@@ -1,0 +1,17 @@
+"""The one error that users are meant to see."""
+
+
+class MmsarError(Exception):
+    """A failure whose message names the cause and the remedy."""
+
+
+def describe(error: BaseException) -> str:
+    """One line for the user, whatever went wrong."""
+    if isinstance(error, MmsarError):
+        return str(error)
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        return f"{place}{error.strerror or error}. Check the path, its permissions and free space."
+    if isinstance(error, MemoryError):
+        return "Out of memory. Close other programs, or work on a shorter stretch of the scan."
+    return f"Internal error, please report it: {type(error).__name__}: {error}"

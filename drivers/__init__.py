@@ -1,0 +1,1 @@
+"""One package a device: its codec, its driver and its emulator."""

@@ -1,0 +1,1 @@
+"""Scans, the simulator, and the imagers that turn a scan into a picture."""

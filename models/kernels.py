@@ -1,0 +1,53 @@
+"""Compiled inner loops: how they are built, and how they share the cores."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar, cast
+
+import numba
+import numpy as np
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+f32 = np.float32
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile on first use, keep the result on disk, and run without the GIL."""
+    options = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
+    return cast(_Function, numba.njit(**options)(function))
+
+
+@kernel
+def cos_sin(turns: np.float32) -> tuple[np.float32, np.float32]:
+    """Cosine and sine of 2 pi turns to 2e-4, as polynomials so that loops vectorise."""
+    t = turns - np.rint(turns)
+    q = t * t
+    cos = f32(0.9999598) + q * (
+        f32(-19.730942) + q * (f32(64.67144) + q * (f32(-82.39081) + q * f32(45.64651)))
+    )
+    sin = f32(6.2830553) + q * (
+        f32(-41.331215) + q * (f32(81.36683) + q * (f32(-74.47098) + q * f32(32.78138)))
+    )
+    return cos, t * sin
+
+
+def thread_count() -> int:
+    """The cores this process may use; NUMBA_NUM_THREADS lowers it."""
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """One pool a process: threads do not survive a fork."""
+    return ThreadPoolExecutor(thread_count(), thread_name_prefix=f"kernel-{process_id}")
+
+
+def share_out(work: Callable[[int, int], object]) -> None:
+    """Call work(first, stride) once on each core; each takes every stride-th item."""
+    stride = thread_count()
+    others = [_pool(os.getpid()).submit(work, first, stride) for first in range(1, stride)]
+    work(0, stride)
+    for other in others:
+        other.result()

@@ -1,0 +1,1 @@
+"""Range-azimuth imaging from a line aperture."""

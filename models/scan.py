@@ -1,0 +1,92 @@
+"""The value that every source yields and every imager takes."""
+
+import math
+import zipfile
+import zlib
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.physics import LIGHT_M_S
+from mmsar.models.arrays import Complex, Real
+
+MAX_FILE_BYTES = 8 * 2**30
+_LAYOUT = (
+    "A scan holds echoes[position, channel, sample], tx and rx[position, channel, 3] in metres, "
+    "and frequency_hz[sample]."
+)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A point at s echoes as exp(+2j pi f (|tx - s| + |rx - s|) / c).
+
+    x runs along the scan, y across it and z along the boresight.
+    """
+
+    echoes: Complex  # [position, channel, sample]
+    tx: Real  # [position, channel, xyz], metres
+    rx: Real
+    frequency_hz: Real  # [sample]
+
+    def __post_init__(self) -> None:
+        shape = self.echoes.shape
+        if (
+            len(shape) != 3
+            or 0 in shape
+            or not self.tx.shape == self.rx.shape == (*shape[:2], 3)
+            or self.frequency_hz.shape != shape[2:]
+        ):
+            found = ", ".join(f"{name} {value.shape}" for name, value in vars(self).items())
+            raise MmsarError(f"The scan's shapes do not fit: {found}. {_LAYOUT}")
+
+    @property
+    def phase_centres_m(self) -> Real:
+        return (self.tx + self.rx) / 2
+
+    @property
+    def wavelength_m(self) -> float:
+        return LIGHT_M_S / float(self.frequency_hz.mean())
+
+    def save(self, file: Path | IO[bytes]) -> None:
+        np.savez(file, **vars(self))
+
+    @classmethod
+    def load(cls, path: Path) -> "Scan":
+        arrays = _read_arrays(path, [field.name for field in fields(cls)])
+        for name, values in arrays.items():
+            kinds, wanted = ("c", "complex") if name == "echoes" else ("fiu", "real")
+            if values.dtype.kind not in kinds:
+                raise MmsarError(f"{name} holds {values.dtype} values. Store it as {wanted}.")
+            if not np.isfinite(values).all():
+                raise MmsarError(f"{name} holds NaN or infinity. Remove those positions.")
+        echoes = arrays.pop("echoes").astype(np.complex64, copy=False)
+        scan = cls(echoes, **{name: values.astype(float) for name, values in arrays.items()})
+        if not 1e8 <= scan.frequency_hz.min() <= scan.frequency_hz.max() <= 1e13:
+            raise MmsarError(
+                f"frequency_hz runs from {scan.frequency_hz.min():g} to "
+                f"{scan.frequency_hz.max():g}. Give the transmitted frequency in hertz, as in 77e9."
+            )
+        return scan
+
+
+def _read_arrays(path: Path, names: list[str]) -> dict[str, np.ndarray]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if missing := [name for name in names if f"{name}.npy" not in archive.namelist()]:
+                raise MmsarError(f"The scan file lacks {', '.join(missing)}. {_LAYOUT}")
+            size = sum(archive.getinfo(f"{name}.npy").file_size for name in names)
+        if size > MAX_FILE_BYTES:
+            raise MmsarError(
+                f"The scan holds {math.ceil(size / 2**30)} GiB, and the limit is "
+                f"{MAX_FILE_BYTES >> 30} GiB. Split it, or keep fewer samples."
+            )
+        with np.load(path, allow_pickle=False) as stored:
+            return {name: stored[name] for name in names}
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError) as error:
+        raise MmsarError(
+            f"This is not a readable scan file ({error}). Write it with numpy.savez. {_LAYOUT}"
+        ) from error

@@ -1,0 +1,1 @@
+"""SSTU, the network that removes the ghosts of a sparse aperture."""

@@ -1,0 +1,182 @@
+"""A seeded, resumable training loop for one CPU, one GPU, or several through torchrun."""
+
+import csv
+import math
+import os
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+from torch import Tensor, distributed, nn
+from tqdm import tqdm
+
+from mmsar.configs.errors import MmsarError
+
+_CHECKPOINT_EVERY_S = 120.0
+
+
+class Task(nn.Module, ABC):
+    """A network together with its scenes and its loss. Calling it on a batch gives the loss."""
+
+    name: str  # network and configuration; a run resumes only under the same one
+    learning_rate: float
+
+    @abstractmethod
+    def batch(self, rng: np.random.Generator) -> tuple[Tensor, ...]:
+        """Fresh scenes, on the CPU."""
+
+    @abstractmethod
+    def review(self, picture: Path) -> dict[str, float]:
+        """Score fixed validation scenes, and draw some of them before and after."""
+
+    @abstractmethod
+    def export(self, path: Path) -> float:
+        """Write the ONNX model; return its largest deviation from torch."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    out: Path
+    steps: int
+    minutes: float | None = None  # of this process's CPU time on a CPU; replaces `steps`
+    seed: int = 0
+    device: str = "auto"
+    start_from: Path | None = None  # another run's checkpoint, for fine-tuning
+
+
+def train(task: Task, plan: Plan) -> None:
+    """Train to the end of the plan, from the checkpoint in plan.out if there is one."""
+    device, rank = _join(plan.device)
+    task.to(device)
+    optimiser = torch.optim.AdamW(task.parameters(), task.learning_rate, fused=True)
+    progress = _resume(task, optimiser, plan)
+    model: nn.Module = task
+    if distributed.is_initialized():
+        model = nn.parallel.DistributedDataParallel(task)
+    clock = time.process_time if device.type == "cpu" else time.monotonic
+    losses: list[float] = []
+    saved_s = time.monotonic()
+    layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
+    done = _share_done(progress, plan, device)
+    with tqdm(
+        desc=task.name, total=1.0, initial=done, bar_format=layout, disable=rank > 0, mininterval=2
+    ) as bar:
+        while done < 1:
+            started_s = clock()
+            for group in optimiser.param_groups:
+                warm_up = min(1.0, 0.02 + 40 * done)
+                group["lr"] = task.learning_rate * warm_up * (1 + math.cos(math.pi * done)) / 2
+            rng = np.random.default_rng([plan.seed, rank, progress["step"]])
+            loss = model(*(tensor.to(device) for tensor in task.batch(rng)))
+            optimiser.zero_grad()
+            loss.backward()
+            if nn.utils.clip_grad_norm_(task.parameters(), 1.0).isfinite():
+                optimiser.step()
+                losses.append(loss.item())
+            progress["step"] += 1
+            progress["seconds"] += clock() - started_s
+            done = _share_done(progress, plan, device)
+            bar.update(done - bar.n)
+            if rank == 0 and (done == 1 or time.monotonic() - saved_s > _CHECKPOINT_EVERY_S):
+                bar.set_postfix(_checkpoint(task, optimiser, progress, losses, plan.out))
+                losses, saved_s = [], time.monotonic()
+    if distributed.is_initialized():
+        distributed.destroy_process_group()
+    if rank == 0:
+        path = plan.out / "model.onnx"
+        deviation = task.cpu().eval().export(path)
+        print(
+            f"{path}: {progress['step']} steps in {progress['seconds'] / 60:.1f} minutes; "
+            f"ONNX is within {deviation:.1e} of torch"
+        )
+
+
+def _join(wanted: str) -> tuple[torch.device, int]:
+    """This process's device, and its rank among torchrun's processes."""
+    if wanted == "cuda" and not torch.cuda.is_available():
+        raise MmsarError("torch finds no CUDA device. Install its CUDA build, or use --device cpu.")
+    device = torch.device("cpu")
+    if wanted != "cpu" and torch.cuda.is_available():
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        torch.cuda.set_device(device)
+    if "RANK" not in os.environ:
+        return device, 0
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    return device, distributed.get_rank()
+
+
+def _share_done(progress: dict[str, Any], plan: Plan, device: torch.device) -> float:
+    if plan.minutes is None:
+        return float(min(1.0, progress["step"] / plan.steps))
+    share = torch.tensor(min(1.0, progress["seconds"] / 60 / plan.minutes), device=device)
+    if distributed.is_initialized():
+        distributed.broadcast(share, 0)  # all ranks must stop at the same step
+    return float(share)
+
+
+def _resume(task: Task, optimiser: torch.optim.Optimizer, plan: Plan) -> dict[str, Any]:
+    path = plan.out / "checkpoint.pt"
+    if not path.exists():
+        if (plan.out / "model.onnx").exists():
+            raise MmsarError(f"{plan.out} holds a model but no checkpoint. Choose another --out.")
+        if plan.start_from:
+            task.load_state_dict(_read(plan.start_from, task.name)["weights"])
+        plan.out.mkdir(parents=True, exist_ok=True)
+        return {"step": 0, "seconds": 0.0, "seed": plan.seed, "curves": []}
+    stored = _read(path, task.name)
+    progress: dict[str, Any] = stored["progress"]
+    if progress["seed"] != plan.seed:
+        raise MmsarError(f"{path} has seed {progress['seed']}. Use that, or choose another --out.")
+    task.load_state_dict(stored["weights"])
+    optimiser.load_state_dict(stored["optimiser"])
+    return progress
+
+
+def _read(path: Path, name: str) -> dict[str, Any]:
+    try:
+        stored: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
+        stored_name = stored["name"]
+    except OSError:
+        raise
+    except Exception as error:  # torch reports a damaged file in many ways
+        raise MmsarError(f"{path} is not an mmsar checkpoint. Choose another one.") from error
+    if stored_name != name:
+        raise MmsarError(f"{path} belongs to {stored_name}, not {name}. Choose another folder.")
+    return stored
+
+
+def _checkpoint(
+    task: Task,
+    optimiser: torch.optim.Optimizer,
+    progress: dict[str, Any],
+    losses: list[float],
+    out: Path,
+) -> dict[str, float]:
+    task.eval()
+    with torch.no_grad():
+        scores = {"loss": float(np.mean(losses)), **task.review(out / "examples.png")}
+    task.train()
+    row = {"step": progress["step"], "minutes": progress["seconds"] / 60}
+    progress["curves"].append(row | {key: float(value) for key, value in scores.items()})
+    state = {"weights": task.state_dict(), "optimiser": optimiser.state_dict()}
+    torch.save({"name": task.name, "progress": progress, **state}, out / "checkpoint.part")
+    (out / "checkpoint.part").replace(out / "checkpoint.pt")
+    _write_curves(progress["curves"], list(scores), out)
+    return scores
+
+
+def _write_curves(rows: list[dict[str, float]], names: list[str], out: Path) -> None:
+    with (out / "curves.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, ["step", "minutes", *names], extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(rows)
+    figure = Figure(figsize=(3.5 * len(names), 3), layout="constrained")
+    for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
+        axes.plot([row["step"] for row in rows], [row.get(name, np.nan) for row in rows], ".-")
+        axes.set(title=name, xlabel="step")
+    figure.savefig(out / "curves.png")
