@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
+from torch.export import Dim
 
 from mmsar.configs.errors import MmsarError
 from mmsar.models.runtime import Network
@@ -21,14 +22,18 @@ def export_onnx(
     path: Path,
     examples: Sequence[dict[str, Tensor]],
     free_axes: dict[str, Sequence[int]],
+    multiple: int = 1,
 ) -> float:
     """Trace on the first example, and return the largest relative deviation over all of them.
 
     Examples name the arguments of forward(). Giving them different sizes shows that the
-    free axes really are free.
+    free axes really are free. Their sizes may be limited to a multiple.
     """
     shapes = {
-        name: dict.fromkeys(free_axes.get(name, ()), torch.export.Dim.DYNAMIC)
+        name: {
+            axis: multiple * Dim(f"{name}_{axis}") if multiple > 1 else Dim.DYNAMIC
+            for axis in free_axes.get(name, ())
+        }
         for name in examples[0]
     }
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)

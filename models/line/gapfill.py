@@ -1,0 +1,151 @@
+"""Fill a sparse aperture's gaps: explain each range row by few azimuths (a complex lasso).
+
+A target and its ghosts lie in one row, and the aperture's geometry says how they are related.
+That relation is worked out along the true paths, so it holds close up and at wide bandwidth.
+"""
+
+import numpy as np
+
+from mmsar.models.arrays import Complex, Real
+from mmsar.models.kernels import cos_sin, f32, kernel, share_out
+from mmsar.models.line.aperture import LineAperture
+
+_MAX_ATOMS = 48  # a row; what they leave stays in the residual
+_MAX_STEPS = 400
+
+
+def fill_gaps(
+    aperture: LineAperture,
+    weights: Real,
+    rows: Complex,
+    range_m: Real,
+    sines: Real,
+    thresholds: Real,
+) -> tuple[Complex, Complex]:
+    """Split back-projected rows[range, sine] into sparse amplitudes and a residual."""
+    x_m, shares = _merge(aperture.x_m, weights, 0.18 * aperture.wavelength_m)
+    sparse, residual = np.zeros_like(rows), rows.copy()
+    geometry = (range_m.astype(f32), sines.astype(f32), x_m, shares)
+    scales = (f32(2 / aperture.wavelength_m), f32(1 / aperture.range_resolution_m))
+    limits = thresholds.astype(f32)
+    share_out(
+        lambda first, stride: _fit(sparse, residual, limits, *geometry, *scales, first, stride)
+    )
+    return sparse, residual
+
+
+@kernel
+def _merge(x_m: Real, weights: Real, width_m: float) -> tuple[Real, Real]:
+    """Join elements that nearly coincide, so a dense aperture costs no more than a full one."""
+    moments, shares = np.zeros(len(x_m)), np.zeros(len(x_m))
+    count, start = 0, 0.0
+    for n in np.argsort(x_m):
+        if count == 0 or x_m[n] - start > width_m:
+            count, start = count + 1, x_m[n]
+        moments[count - 1] += weights[n] * x_m[n]
+        shares[count - 1] += weights[n]
+    return (moments[:count] / shares[:count]).astype(f32), (shares[:count] / shares.sum()).astype(
+        f32
+    )
+
+
+@kernel
+def _fit(
+    sparse: Complex,
+    residual: Complex,
+    thresholds: Real,
+    range_m: Real,
+    sines: Real,
+    x_m: Real,
+    shares: Real,
+    turns_per_m: np.float32,
+    cells_per_m: np.float32,
+    first: int,
+    stride: int,
+) -> None:
+    space = np.empty(3 * len(sines) * len(x_m), f32)
+    for row in range(first, len(range_m), stride):
+        values, threshold = residual[row], thresholds[row]
+        power = values.real**2 + values.imag**2
+        if power.max() <= threshold**2:
+            continue
+        columns = np.nonzero(power > f32(0.3) * threshold**2)[0]
+        steering = space[: 3 * len(columns) * len(x_m)].reshape(3, len(x_m), len(columns))
+        _steer(range_m[row], sines[columns], x_m, turns_per_m, cells_per_m, steering)
+        real, imag = values.real[columns], values.imag[columns]
+        amplitudes = _descend(real, imag, threshold, steering, shares)
+        for j, column in enumerate(columns):
+            sparse[row, column] = amplitudes[j]
+            residual[row, column] = complex(real[j], imag[j])
+
+
+@kernel
+def _steer(
+    r: np.float32,
+    sines: Real,
+    x_m: Real,
+    turns_per_m: np.float32,
+    cells_per_m: np.float32,
+    steering: Real,
+) -> None:
+    """Fill steering[(cos, sin, delay in range resolutions), element, azimuth]."""
+    for n in range(len(x_m)):
+        x, cos, sin, delay = x_m[n], steering[0, n], steering[1, n], steering[2, n]
+        for j in range(len(sines)):
+            extra = np.sqrt(max(r * r + x * (x - f32(2) * r * sines[j]), f32(0))) - r
+            cos[j], sin[j] = cos_sin(extra * turns_per_m)
+            delay[j] = extra * cells_per_m
+
+
+@kernel
+def _respond(steering: Real, shares: Real, source: int, real: Real, imag: Real) -> None:
+    """The row that a unit point at one azimuth gives: its main lobe and its ghosts."""
+    real[:], imag[:] = 0, 0
+    for n in range(len(shares)):
+        cos, sin, delay = steering[0, n], steering[1, n], steering[2, n]
+        a, b, own = shares[n] * cos[source], shares[n] * sin[source], delay[source]
+        for j in range(len(real)):
+            # The Hann window's range response: a ghost's delay is not its target's.
+            d = delay[j] - own
+            lobe = max(f32(1) - f32(0.215) * d * d, f32(0))
+            lobe = lobe * lobe * lobe
+            real[j] += lobe * (a * cos[j] + b * sin[j])
+            imag[j] += lobe * (b * cos[j] - a * sin[j])
+
+
+@kernel
+def _descend(
+    real: Real, imag: Real, threshold: np.float32, steering: Real, shares: Real
+) -> Complex:
+    """Greedy coordinate descent. Leaves the residual in real and imag."""
+    count = len(real)
+    held_re, held_im, gain = np.zeros(count, f32), np.zeros(count, f32), np.empty(count, f32)
+    responses = np.empty((_MAX_ATOMS, 2, count), f32)
+    slot, allowed, used = np.full(count, -1), np.ones(count, f32), 0
+    for _ in range(_MAX_STEPS):
+        for j in range(count):
+            a, b = held_re[j] + real[j], held_im[j] + imag[j]
+            keep = max(f32(1) - threshold / np.sqrt(a * a + b * b + f32(1e-30)), f32(0))
+            a, b = keep * a - held_re[j], keep * b - held_im[j]
+            gain[j] = (a * a + b * b) * allowed[j]
+        best, most = 0, gain[0]
+        for j in range(1, count):
+            if gain[j] > most:
+                best, most = j, gain[j]
+        if most < (f32(0.02) * threshold) ** 2:
+            break
+        if slot[best] < 0:
+            _respond(steering, shares, best, responses[used, 0], responses[used, 1])
+            slot[best], used = used, used + 1
+            if used == _MAX_ATOMS:
+                allowed[slot < 0] = 0
+        a, b = held_re[best] + real[best], held_im[best] + imag[best]
+        keep = max(f32(1) - threshold / np.sqrt(a * a + b * b + f32(1e-30)), f32(0))
+        a, b = keep * a - held_re[best], keep * b - held_im[best]
+        held_re[best] += a
+        held_im[best] += b
+        cos, sin = responses[slot[best], 0], responses[slot[best], 1]
+        for j in range(count):
+            real[j] -= a * cos[j] - b * sin[j]
+            imag[j] -= a * sin[j] + b * cos[j]
+    return held_re + np.complex64(1j) * held_im

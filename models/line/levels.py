@@ -1,0 +1,29 @@
+"""How strong the noise and the nearby echoes are in each range row of an image."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from mmsar.models.arrays import Real
+
+_NEIGHBOURS = 32
+
+
+def noise_level(magnitude: Real) -> Real:
+    """The rms noise of each row. The IF filter colours it, so only nearby rows are asked."""
+    rows, columns = magnitude.shape
+    medians = np.sort(magnitude, axis=1)[:, columns // 2]
+    span = min(rows, 2 * _NEIGHBOURS + 1)
+    quiet = np.sort(sliding_window_view(medians, span), axis=1)[:, span // 4]
+    nearest = np.clip(np.arange(rows) - span // 2, 0, rows - span)
+    # A Rayleigh median is 0.83 of the rms, and the lower quartile of such medians lies 5 % under.
+    floor = 1e-5 * magnitude.max() + np.finfo(np.float32).tiny ** 0.25
+    return np.maximum(quiet[nearest] / 0.79, floor).astype(np.float32)
+
+
+def echo_level(peaks: Real) -> Real:
+    """Each row's strongest echo, spread in range so that Hann sidelobes stay a ninth of it."""
+    distance = np.abs(np.arange(-2 * _NEIGHBOURS, 2 * _NEIGHBOURS + 1))
+    envelope = (3 / np.maximum(distance, 3)) ** 3
+    nearby = sliding_window_view(np.pad(peaks, 2 * _NEIGHBOURS), len(envelope))
+    level: Real = (nearby * envelope.astype(np.float32)).max(axis=1)
+    return level

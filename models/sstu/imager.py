@@ -1,0 +1,47 @@
+"""Run SSTU on a spectrum, through ONNX Runtime."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mmsar.configs.errors import MmsarError
+from mmsar.models.arrays import Real
+from mmsar.models.line import blobs
+from mmsar.models.line.image import LineImage
+from mmsar.models.runtime import WEIGHTS, Network, load_network
+from mmsar.models.sstu.frontend import Spectrum
+
+_MULTIPLE = 16
+_TILE_PIXELS = 2**18  # bounds the network's memory on long apertures
+
+
+def sstu_network(weights: Path | None = None) -> Network:
+    network = load_network(weights or WEIGHTS / "sstu.onnx")
+    if list(network.input_shapes) != ["features"]:
+        raise MmsarError(f"{weights} is not an SSTU model. Give one made by `mmsar train sstu`.")
+    return network
+
+
+def predict(spectrum: Spectrum, weights: Path | None = None) -> Real:
+    """The network's picture, [range, azimuth], in the echo's units."""
+    network = sstu_network(weights)
+    channels = int(network.input_shapes["features"][1])
+    image = np.zeros(spectrum.values.shape, np.float32)
+    occupied = spectrum.occupied_rows()
+    tile = max(4 * _MULTIPLE, _TILE_PIXELS // spectrum.grid.columns)
+    for start in range(0, len(occupied), tile):
+        lead = min(start, _MULTIPLE)
+        rows = occupied[start - lead : start + tile + _MULTIPLE]
+        features = spectrum.features(rows, channels)
+        features = np.pad(features, ((0, 0), (0, -len(rows) % _MULTIPLE), (0, 0)))
+        found = network(features=features[None])[0][0, : len(rows)] * spectrum.scale[rows, None]
+        image[rows[lead : lead + tile]] = found[lead : lead + tile]
+    return image
+
+
+def image_sstu(spectrum: Spectrum, weights: Path | None = None) -> LineImage:
+    image = predict(spectrum, weights)
+    floor = np.maximum(3.2 * spectrum.noise, 0.15 * spectrum.scale)
+    return LineImage.of(
+        image, spectrum.grid, blobs.read(spectrum.grid, image, floor), spectrum.noise
+    )

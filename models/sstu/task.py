@@ -1,0 +1,96 @@
+"""Training SSTU: batches of strips, the paper's composite loss, validation and export."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+from torch import Tensor
+
+from mmsar.models.sstu.frontend import Spectrum
+from mmsar.models.sstu.network import CONFIGURATIONS, Sstu
+from mmsar.models.sstu.scenes import ROWS, random_strip
+from mmsar.models.training.export import export_onnx
+from mmsar.models.training.loop import Task
+
+_COLUMNS = {32: 0.04, 64: 0.05, 128: 0.11, 256: 0.7, 320: 0.05, 512: 0.05}
+_BATCH_COLUMNS = 1024
+_VALIDATION_SEED = (2**31, 0)  # training's seeds have three parts
+
+
+class SstuTask(Task):
+    default_steps = 40_000
+
+    def __init__(self, configuration: str = "compact") -> None:
+        super().__init__()
+        self.name = f"sstu-{configuration}"
+        self.configuration = CONFIGURATIONS[configuration]
+        self.learning_rate = self.configuration.learning_rate
+        self.network = Sstu(self.configuration)
+        for parameter in self.network.parameters():
+            if parameter.ndim == 4:  # a third faster on the CPU
+                parameter.data = parameter.data.contiguous(memory_format=torch.channels_last)
+
+    def batch(self, rng: np.random.Generator) -> tuple[Tensor, ...]:
+        columns = int(rng.choice(list(_COLUMNS), p=list(_COLUMNS.values())))
+        return self._strips(rng, columns, min(12, _BATCH_COLUMNS // columns))
+
+    def forward(self, features: Tensor, labels: Tensor) -> Tensor:
+        with torch.autocast(features.device.type, torch.bfloat16, _has_bfloat16(features.device)):
+            image = self.network.unclipped(features.contiguous(memory_format=torch.channels_last))
+        return composite_loss(image.float(), labels, self.configuration.foreground_weight)
+
+    def review(self, picture: Path) -> dict[str, float]:
+        features, labels = self._strips(np.random.default_rng(_VALIDATION_SEED), 256, 64)
+        device = self.network.head.weight.device
+        images = torch.cat([self.network(part.to(device)).cpu() for part in features.split(8)])
+        figure = Figure(figsize=(15, 9), layout="constrained")
+        for n, row in enumerate(figure.subplots(8, 3)):
+            shown = {"spectrum": features[n, 2], "SSTU": images[n], "label": labels[n]}
+            for axes, (title, image) in zip(row, shown.items(), strict=True):
+                axes.imshow(image, vmin=0, vmax=1, origin="lower", aspect="auto")
+                axes.set(title="" if n else title, xticks=[], yticks=[])
+        figure.savefig(picture)
+        near = torch.nn.functional.max_pool2d(labels, 3, 1, 1) > 0.02
+        ghosts = images[~near].square().sum() / images[near].square().sum()
+        return {
+            "rmse": float((images - labels).square().mean().sqrt()),
+            "ghosts_db": float(10 * ghosts.log10()),
+        }
+
+    def export(self, path: Path) -> float:
+        rng = np.random.default_rng(_VALIDATION_SEED)
+        examples = [
+            {"features": self._strips(rng, columns, 1)[0].repeat(1, 1, repeats, 1)}
+            for columns, repeats in ((256, 2), (272, 3), (32, 1))
+        ]
+        return export_onnx(self.network, path, examples, {"features": (2, 3)}, multiple=16)
+
+    def _strips(self, rng: np.random.Generator, columns: int, count: int) -> tuple[Tensor, Tensor]:
+        features, labels = [], []
+        for _ in range(count):
+            strip = random_strip(rng, columns)
+            spectrum = Spectrum.of(strip.aperture, strip.grid)
+            features.append(spectrum.features(np.arange(ROWS), self.configuration.channels))
+            labels.append(np.minimum(strip.label / spectrum.scale[:, None], 3))
+        return torch.from_numpy(np.stack(features)), torch.from_numpy(np.stack(labels))
+
+
+def composite_loss(unclipped: Tensor, labels: Tensor, foreground_weight: float) -> Tensor:
+    """Foreground-weighted L1, soft Dice, and L1 on the hardest 3 % of the pixels."""
+    image = unclipped.relu()
+    # Clipping on a target would leave no gradient to bring it back.
+    error = (torch.where(labels > 0.02, unclipped, image) - labels).abs()
+    weight = 1 + foreground_weight * (labels > 0.1)
+    # The paper's unsquared denominator rewards overshoot when labels are soft.
+    dice = 1 - (2 * (image * labels).sum() + 1) / (image.square().sum() + labels.square().sum() + 1)
+    hardest = error.flatten().topk(int(0.03 * error.numel()), sorted=False).values
+    loss: Tensor = (weight * error).sum() / weight.sum() + 0.5 * dice + 0.5 * hardest.mean()
+    return loss
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Where bfloat16 is emulated, it is far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
