@@ -26,6 +26,9 @@ class Task(nn.Module, ABC):
     name: str  # network and configuration; a run resumes only under the same one
     learning_rate: float
 
+    def optimiser(self) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(self.parameters(), self.learning_rate, fused=True)
+
     @abstractmethod
     def batch(self, rng: np.random.Generator) -> tuple[Tensor, ...]:
         """Fresh scenes, on the CPU."""
@@ -53,7 +56,7 @@ def train(task: Task, plan: Plan) -> None:
     """Train to the end of the plan, from the checkpoint in plan.out if there is one."""
     device, rank = _join(plan.device)
     task.to(device)
-    optimiser = torch.optim.AdamW(task.parameters(), task.learning_rate, fused=True)
+    optimiser = task.optimiser()
     progress = _resume(task, optimiser, plan)
     model: nn.Module = task
     if distributed.is_initialized():
