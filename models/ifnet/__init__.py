@@ -1,0 +1,1 @@
+"""IFNet: finds the depth errors of a handheld sweep from its own echoes."""

@@ -1,0 +1,195 @@
+"""Training IFNet: steady scans are shaken, and the network must find what was done to them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+from torch import Tensor
+from torch.nn import functional
+
+from mmsar.configs.errors import MmsarError
+from mmsar.models.ifnet.extract import extract_line
+from mmsar.models.ifnet.focusing import PaperFocusing, RigidFocusing
+from mmsar.models.ifnet.loss import Truth
+from mmsar.models.ifnet.muon import Muon
+from mmsar.models.ifnet.network import Ifnet
+from mmsar.models.ifnet.operators import Optics
+from mmsar.models.ifnet.scenes import log_uniform, random_error, random_line
+from mmsar.models.ifnet.sweep import PITCH, Line, Sweep, propagators
+from mmsar.models.planar.aperture import Aperture
+from mmsar.models.planar.depth import settle_depth
+from mmsar.models.scan import Scan
+from mmsar.models.training.export import export_onnx
+from mmsar.models.training.loop import Task
+
+_FOCUSING = {"rigid": RigidFocusing, "paper": PaperFocusing}
+# Apertures in cells of the network's grid, and how often each is drawn. Few, because the
+# convolution library prepares itself anew for each size.
+_APERTURES = {
+    (84, 22): 0.3,
+    (116, 22): 0.16,
+    (60, 30): 0.14,
+    (84, 42): 0.12,
+    (100, 58): 0.06,
+    (44, 18): 0.07,
+    (72, 14): 0.06,
+    (164, 30): 0.05,
+    (84, 6): 0.025,
+    (84, 2): 0.015,
+}
+_PIXELS_A_BATCH = 24_000
+_GROUPS = 6000  # of scenes, each made once and then shaken and mirrored anew
+_STEADY_SHARE = 0.1
+_TAUGHT_STAGES = 5  # in one step
+_ARGUMENTS = ("echoes", "measured", "cues", "along", "across")
+_Scene = tuple[Sweep, float]  # a steady sweep, and its refocus
+
+
+class IfnetTask(Task):
+    default_steps = 27_000
+    learning_rate = 3e-3
+
+    def __init__(
+        self, configuration: str = "rigid", scans: Sequence[Path] = (), depth_m: float | None = None
+    ) -> None:
+        super().__init__()
+        if configuration not in _FOCUSING:
+            raise MmsarError(f"IFNet has no configuration {configuration!r}. Use rigid or paper.")
+        self.name = f"ifnet-{configuration}"
+        self.network = Ifnet(_FOCUSING[configuration]())
+        self._own = [_own_line(path, depth_m) for path in scans]
+        if self._own:
+            self.learning_rate = 3e-4  # a few scans must not wipe out what many scenes taught
+        self._groups: dict[int, list[_Scene]] = {}
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        return Muon(self.parameters(), self.learning_rate)
+
+    def batch(self, rng: np.random.Generator) -> tuple[Tensor, ...]:
+        if self._own and rng.random() < 0.4:
+            sweep = Sweep.of(_crop(rng, self._own[rng.integers(len(self._own))]))
+            scenes = [(sweep, 0.0)] * _batch_size(sweep.echoes.shape)
+        else:
+            scenes = self._group(int(rng.integers(_GROUPS)))
+        spare = self.network.stages - _TAUGHT_STAGES
+        skipped = rng.integers(2, spare + 2) if spare > 0 and rng.random() < 0.35 else 0
+        return *_shake(rng, scenes), torch.tensor(skipped)
+
+    def forward(self, *batch: Tensor) -> Tensor:
+        echoes, measured, cues, along, across, phase, refocus, steady, skipped = batch
+        optics = Optics(along, across, echoes)
+        truth = Truth(echoes, phase, optics)
+        results = self.network.unfold(echoes, measured, cues, optics, int(skipped) + _TAUGHT_STAGES)
+        with torch.no_grad():  # late stages are taught too, without paying for the early ones
+            for _ in range(int(skipped)):
+                next(results)
+        # A steady scan is left alone by the verdict, so its phase matters little.
+        importance = 1 - 0.7 * steady
+        losses = [
+            (truth.loss(found.phase) * importance).mean()
+            + 25 * functional.smooth_l1_loss(found_refocus, refocus, beta=0.005)
+            + 0.3 * functional.binary_cross_entropy_with_logits(found.steady, steady)
+            for found, found_refocus in islice(results, _TAUGHT_STAGES + (not skipped))
+        ]
+        weights = torch.arange(1.0, len(losses) + 1, device=echoes.device)
+        return torch.stack(losses) @ weights / weights.sum()
+
+    def review(self, picture: Path) -> dict[str, float]:
+        device = next(self.parameters()).device
+        figure = Figure(figsize=(14, 6), layout="constrained")
+        panels = figure.subplots(3, 6)
+        scores = []
+        for number in range(12):
+            batch = _shake(np.random.default_rng(number), self._group(_GROUPS + number), 0.0)
+            *arguments, phase, refocus, _ = (tensor.to(device) for tensor in batch)
+            truth = Truth(arguments[0], phase, Optics(arguments[3], arguments[4], arguments[0]))
+            before = truth.residual(arguments[1][..., None])[0]
+            found, found_refocus, _ = self.network(*arguments)
+            after = truth.residual(found)[0]
+            gain_db = 20 * (truth.image_error(before) / truth.image_error(after)).log10()
+            scores.append(torch.stack([truth.rms(after), gain_db, (found_refocus - refocus).abs()]))
+            if number < panels.shape[1]:
+                images = truth.magnitude(before), truth.magnitude(after), truth.image
+                for axes, image, title in zip(
+                    panels[:, number], images, ("shaken", "focused", "steady"), strict=True
+                ):
+                    axes.imshow(image[0].T.cpu(), origin="lower", aspect=PITCH[1] / PITCH[0])
+                    axes.set(title=title, xticks=[], yticks=[])
+        figure.savefig(picture)
+        error_rad, gain_db, depth_error = torch.cat(scores, 1)
+        return {
+            "median_error_rad": float(error_rad.median()),
+            "gain_db": float(gain_db.mean()),
+            "depth_error_percent": 100 * float(depth_error.mean()),
+        }
+
+    def export(self, path: Path) -> float:
+        rng = np.random.default_rng(0)
+        examples = []
+        for cells, count in (((84, 22), 3), ((50, 36), 1)):
+            scenes = [_scene(rng, cells, 1000.0) for _ in range(count)]
+            examples.append(dict(zip(_ARGUMENTS, _shake(rng, scenes), strict=False)))
+        axes = ((0, 2, 3), (0, 1), (0, 2), (2,), (2,))
+        return export_onnx(self.network, path, examples, dict(zip(_ARGUMENTS, axes, strict=True)))
+
+    def _group(self, number: int) -> list[_Scene]:
+        if number not in self._groups:
+            rng = np.random.default_rng([1, number])
+            cells = list(_APERTURES)[rng.choice(len(_APERTURES), p=list(_APERTURES.values()))]
+            depth_rad = log_uniform(rng, *((500, 1400) if rng.random() < 0.7 else (250, 4000)))
+            self._groups[number] = [
+                _scene(rng, cells, depth_rad) for _ in range(_batch_size(cells))
+            ]
+        return self._groups[number]
+
+
+def _scene(rng: np.random.Generator, cells: tuple[int, int], depth_rad: float) -> _Scene:
+    line, refocus = random_line(rng, cells, depth_rad)
+    return Sweep.of(line), refocus
+
+
+def _batch_size(cells: tuple[int, ...]) -> int:
+    return int(np.clip(round(_PIXELS_A_BATCH / (cells[0] + 24) / (cells[1] + 10)), 3, 10))
+
+
+def _shake(
+    rng: np.random.Generator, scenes: list[_Scene], steady_share: float = _STEADY_SHARE
+) -> tuple[Tensor, ...]:
+    """The network's arguments, the true phase and refocus, and which scans were left steady."""
+    rows = []
+    for sweep, refocus in scenes:
+        sweep = sweep.mirrored(*rng.random(2) < 0.5)
+        steady = rng.random() < steady_share
+        error = random_error(rng, len(sweep.phase)) * (not steady)
+        # An error changes nothing of a sweep but this phase, which is known only modulo a turn.
+        shaken = replace(sweep, phase=np.unwrap(sweep.phase + error))
+        rows.append(
+            [*shaken.inputs().values(), sweep.to_grid(shaken.phase - error), refocus, steady]
+        )
+    echoes, measured, cues, *labels = (
+        np.array(column, np.float32) for column in zip(*rows, strict=True)
+    )
+    arrays = echoes, measured, cues, *propagators(scenes[0][0]).values(), *labels
+    return tuple(map(torch.from_numpy, arrays))
+
+
+def _own_line(path: Path, depth_m: float | None) -> Line:
+    try:
+        scan = Scan.load(path)
+        return extract_line(scan, settle_depth(Aperture(scan), depth_m)).line
+    except MmsarError as error:
+        raise MmsarError(f"{path}: {error}") from error
+
+
+def _crop(rng: np.random.Generator, line: Line) -> Line:
+    """At least 60 % of the positions and of the elements, so that few scans give many apertures."""
+    rows, columns = (
+        slice(rng.integers(count // 5 + 1), count - rng.integers(count // 5 + 1))
+        for count in line.values.shape
+    )
+    values = line.values[rows, columns]
+    return Line(values, line.along[rows], line.drift[rows], line.elements[columns], line.depth_rad)

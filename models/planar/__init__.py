@@ -1,0 +1,1 @@
+"""Near-field imaging of planes and volumes from an area aperture."""

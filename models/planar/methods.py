@@ -1,0 +1,57 @@
+"""The planar imagers by name."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mmsar.configs.errors import MmsarError
+from mmsar.models.arrays import Real
+from mmsar.models.ifnet.autofocus import autofocus, find_shaken_depth
+from mmsar.models.planar.aperture import Aperture
+from mmsar.models.planar.backprojection import backproject
+from mmsar.models.planar.depth import check_depth, settle_depth
+from mmsar.models.planar.image import PlanarImage, PlanarVolume
+from mmsar.models.planar.rma import migrate
+from mmsar.models.scan import Scan
+
+METHODS = ("rma", "bp", "ifnet")
+MAX_VOXELS = 2**29
+
+
+def image_planar(
+    scan: Scan, method: str, depth_m: float | None = None, weights: Path | None = None
+) -> PlanarImage:
+    """Image the plane at depth_m, or at the depth of the scene's strongest object."""
+    if method not in METHODS:
+        raise MmsarError(f"{method} does not image a plane. Use one of {', '.join(METHODS)}.")
+    aperture = Aperture(scan)
+    if method == "ifnet" and depth_m is None:
+        depth_m = find_shaken_depth(aperture, weights)
+    depth_m = settle_depth(aperture, depth_m)
+    grid = aperture.grid(depth_m)
+    if method == "bp":
+        return PlanarImage(backproject(aperture, grid, depth_m), grid.x_m, grid.y_m, depth_m)
+    errors_m = autofocus(scan, depth_m, weights).range_error_m if method == "ifnet" else None
+    image = migrate(aperture, grid, depth_m, 0.0 if errors_m is None else errors_m).image()
+    return PlanarImage(image, grid.x_m, grid.y_m, depth_m, errors_m)
+
+
+def image_volume(scan: Scan, depths_m: Sequence[float] | Real) -> PlanarVolume:
+    """Range migration to each depth, on the pixels of the nearest."""
+    z_m = np.asarray(depths_m, float)
+    if z_m.ndim != 1 or not len(z_m):
+        raise MmsarError("A volume needs a list of one or more depths in metres.")
+    aperture = Aperture(scan)
+    for depth_m in (z_m.min(), z_m.max()):
+        check_depth(aperture, depth_m)
+    grid = aperture.grid(z_m.min())
+    if np.prod(grid.shape) * len(z_m) > MAX_VOXELS:
+        raise MmsarError(
+            f"{len(z_m)} planes of {grid.shape[0]} x {grid.shape[1]} pixels pass the limit of "
+            f"{MAX_VOXELS:,} voxels. Ask for fewer planes."
+        )
+    planes = np.empty((len(z_m), *grid.shape), np.float32)
+    for plane, depth_m in zip(planes, z_m, strict=True):
+        plane[:] = migrate(aperture, grid, depth_m).image()
+    return PlanarVolume(planes.transpose(1, 2, 0), grid.x_m, grid.y_m, z_m)
