@@ -7,11 +7,13 @@ import numpy as np
 
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.physics import LIGHT_M_S
-from mmsar.models.arrays import Complex, Real
+from mmsar.models.arrays import Complex, Flags, Real
 from mmsar.models.scan import Scan
 
 MIN_SAMPLES = 8
 MAX_PIXELS = 2**25
+# Nearer to the rail than this, leakage between the antennas cannot be told from an echo.
+BLIND_M = 0.15
 # The IF filter rolls off above this share of the sample rate, and leakage wraps into it.
 USABLE_SHARE = 0.9
 # The SSTU paper's simulation keeps 256 x 256 cells of this depth.
@@ -39,6 +41,10 @@ class PolarGrid:
     def sin_azimuth(self) -> Real:
         return np.arange(self.columns) * self.sine_cell - 1
 
+    def visible(self) -> Flags:
+        """[range, azimuth]: the cells outside the blind zone."""
+        return np.outer(self.range_m, np.sqrt(1 - self.sin_azimuth**2)) > BLIND_M
+
     def to_cells(self, range_m: Real, sine: Real) -> tuple[Real, Real]:
         return (range_m - self.first_range_m) / self.range_cell_m, (sine + 1) / self.sine_cell
 
@@ -58,25 +64,28 @@ class LineAperture:
 
     @classmethod
     def of(cls, scan: Scan) -> "LineAperture":
-        frequency_hz, echoes = scan.frequency_hz, scan.echoes.reshape(-1, len(scan.frequency_hz))
+        frequency_hz, echoes = scan.frequency_hz, scan.echoes
         if len(frequency_hz) < MIN_SAMPLES:
             raise MmsarError(
                 f"Range needs {MIN_SAMPLES} samples or more, and the scan has {len(frequency_hz)}. "
                 "Give --depth to image one plane instead."
             )
         if frequency_hz[0] > frequency_hz[-1]:
-            frequency_hz, echoes = frequency_hz[::-1], echoes[:, ::-1]
-        even_hz, step_hz = np.linspace(*frequency_hz[[0, -1]], len(frequency_hz), retstep=True)
+            frequency_hz, echoes = frequency_hz[::-1], echoes[..., ::-1]
+        even_hz, step_hz = np.linspace(
+            frequency_hz[0], frequency_hz[-1], len(frequency_hz), retstep=True
+        )
         if not np.abs(frequency_hz - even_hz).max() < 0.05 * step_hz:
             raise MmsarError(
                 "frequency_hz is not evenly spaced, as a chirp's samples are. "
                 "Resample it, or give --depth to image one plane instead."
             )
         centre = scan.phase_centres_m.mean(axis=(0, 1))
+        echoes, tx, rx = _presum(scan, echoes)
         return cls(
-            np.ascontiguousarray(echoes, np.complex64),
-            scan.tx.reshape(-1, 3) - centre,
-            scan.rx.reshape(-1, 3) - centre,
+            np.ascontiguousarray(echoes, np.complex64).reshape(-1, len(frequency_hz)),
+            tx.reshape(-1, 3) - centre,
+            rx.reshape(-1, 3) - centre,
             float(frequency_hz[0]),
             float(step_hz),
         )
@@ -121,6 +130,20 @@ class LineAperture:
                 f"limit is {MAX_PIXELS:,}. Check that positions are in metres, or give --max-range."
             )
         return PolarGrid(cell_m, rows, columns)
+
+
+def _presum(scan: Scan, echoes: Complex) -> tuple[Complex, Real, Real]:
+    """Average neighbouring positions that are too close to differ, as on a slow or resting rail."""
+    places = scan.phase_centres_m[:, 0]
+    cells = np.floor((places - places[0]) * [10, 40, 40] / scan.wavelength_m + 0.5)
+    starts = np.flatnonzero(np.r_[True, np.diff(cells, axis=0).any(axis=1)])
+    if len(starts) == len(places):
+        return echoes, scan.tx, scan.rx
+    counts = np.diff(starts, append=len(places)).astype(np.float32)[:, None, None]
+    means: list[np.ndarray] = [
+        np.add.reduceat(a, starts) / counts for a in (echoes, scan.tx, scan.rx)
+    ]
+    return means[0], means[1], means[2]
 
 
 def points_at(range_m: Real, sine: Real) -> Real:

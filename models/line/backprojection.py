@@ -16,7 +16,7 @@ _BLOCK = 32
 def hann(count: int) -> Real:
     """A window of sum 1, symmetric about sample count // 2."""
     window = 1 + np.cos(2 * np.pi * (np.arange(count) - count // 2) / count)
-    return (window / window.sum()).astype(f32)
+    return np.asarray(window / window.sum(), f32)
 
 
 def compress(echoes: Complex, window: Real, oversampling: int = _OVERSAMPLING) -> Complex:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmsar.models.arrays import Complex, Real
+from mmsar.models.arrays import Complex, Real, Whole
 from mmsar.models.line.aperture import PolarGrid
 
 _REACH = np.arange(-2, 3)
@@ -21,7 +21,7 @@ def draw(grid: PolarGrid, range_m: Real, sine: Real, amplitudes: Real | Complex)
     return np.abs(image).astype(np.float32)
 
 
-def neighbourhoods(image: Real, floor: Real) -> tuple[Real, Real, Real]:
+def _neighbourhoods(image: Real, floor: Real) -> tuple[Real, Real, Real]:
     """Row, column and 3 x 3 surroundings of each local maximum above floor[range]."""
     i, j = np.nonzero(image > floor[:, None])
     around = np.lib.stride_tricks.sliding_window_view(np.pad(image, 1), (3, 3))[i, j]
@@ -30,11 +30,39 @@ def neighbourhoods(image: Real, floor: Real) -> tuple[Real, Real, Real]:
 
 
 def read(grid: PolarGrid, image: Real, floor: Real) -> Real:
-    """[target, (range, sine, amplitude)] for the Gaussians whose amplitude is above floor[range]."""
-    row, column, around = neighbourhoods(image, floor / np.e)  # a corner target peaks at 1/e
+    """[target, (range, sine, amplitude)] of the Gaussians stronger than floor[range]."""
+    row, column, around = _neighbourhoods(image, floor / np.e)  # a corner target peaks at 1/e
     total = around.sum(axis=(1, 2))
     amplitude = total / _VOLUME
     down, across = (around.sum(axis=axis) @ [-1.0, 0.0, 1.0] / total for axis in (2, 1))
     targets = np.column_stack([*grid.from_cells(row + down, column + across), amplitude])
     strong: Real = targets[amplitude > floor[row.astype(int)]]
     return strong
+
+
+def peaks(grid: PolarGrid, image: Real, floor: Real) -> Real:
+    """[target, (range, sine, height)] for the local maxima of any image above floor[range]."""
+    row, column, around = _neighbourhoods(image, floor)
+    down, across = (_vertex(*cut.T) for cut in (around[:, :, 1], around[:, 1]))
+    return np.column_stack([*grid.from_cells(row + down, column + across), around[:, 1, 1]])
+
+
+def ridge(shape: Real) -> tuple[Real, Whole]:
+    """Fractional rows and whole columns along the crest of a long shape."""
+    padded = np.pad(shape, 1)
+    above, below, left, right = (
+        padded[:-2, 1:-1],
+        padded[2:, 1:-1],
+        padded[1:-1, :-2],
+        padded[1:-1, 2:],
+    )
+    level = shape >= np.maximum(above, below)
+    crest = (level | (shape >= np.maximum(left, right))) & (shape > 0.1 * shape.max())
+    shift = np.clip((below - above) / (above + shape + below + 1e-30), -0.49, 0.49) * level
+    row, column = np.nonzero(crest)
+    return row + shift[crest], column
+
+
+def _vertex(before: Real, top: Real, after: Real) -> Real:
+    offset: Real = (after - before) / (2 * (2 * top - before - after) + 1e-30)
+    return offset

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mmsar.models.arrays import Real
+from mmsar.models.line.aperture import PolarGrid
 
 _NEIGHBOURS = 32
 
@@ -17,7 +18,7 @@ def noise_level(magnitude: Real) -> Real:
     nearest = np.clip(np.arange(rows) - span // 2, 0, rows - span)
     # A Rayleigh median is 0.83 of the rms, and the lower quartile of such medians lies 5 % under.
     floor = 1e-5 * magnitude.max() + np.finfo(np.float32).tiny ** 0.25
-    return np.maximum(quiet[nearest] / 0.79, floor).astype(np.float32)
+    return np.asarray(np.maximum(quiet[nearest] / 0.79, floor), np.float32)
 
 
 def echo_level(peaks: Real) -> Real:
@@ -27,3 +28,12 @@ def echo_level(peaks: Real) -> Real:
     nearby = sliding_window_view(np.pad(peaks, 2 * _NEIGHBOURS), len(envelope))
     level: Real = (nearby * envelope.astype(np.float32)).max(axis=1)
     return level
+
+
+def detection_ratio(grid: PolarGrid, false_alarms: float = 0.05) -> float:
+    """The amplitude over rms noise that noise alone passes this often in one image."""
+    # Peaks of a Rayleigh field pass a power ratio t at (pi / 6) (2t - 1) exp(-t) a resolution cell.
+    cells, ratio = grid.rows / 2 * grid.columns, 16.0
+    for _ in range(3):
+        ratio = np.log(cells * np.pi / 6 * (2 * ratio - 1) / false_alarms)
+    return float(np.sqrt(ratio))

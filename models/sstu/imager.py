@@ -36,7 +36,7 @@ def predict(spectrum: Spectrum, weights: Path | None = None) -> Real:
         features = np.pad(features, ((0, 0), (0, -len(rows) % _MULTIPLE), (0, 0)))
         found = network(features=features[None])[0][0, : len(rows)] * spectrum.scale[rows, None]
         image[rows[lead : lead + tile]] = found[lead : lead + tile]
-    return image
+    return image * spectrum.grid.visible()
 
 
 def image_sstu(spectrum: Spectrum, weights: Path | None = None) -> LineImage:

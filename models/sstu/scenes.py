@@ -11,7 +11,7 @@ from numpy.random import Generator
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.models.arrays import Complex, Real
 from mmsar.models.line import blobs
-from mmsar.models.line.aperture import LineAperture, PolarGrid, points_at
+from mmsar.models.line.aperture import BLIND_M, LineAperture, PolarGrid, points_at
 from mmsar.models.scan import Scan
 from mmsar.models.simulator import noise, simulate
 
@@ -31,6 +31,8 @@ def random_strip(rng: Generator, columns: int) -> Strip:
     kind = rng.choice(["far", "room", "close"], p=[0.35, 0.33, 0.32])
     resolution_m = _log_uniform(rng, *((0.1, 0.6) if kind == "far" else (0.036, 0.07)))
     first_m = _log_uniform(rng, *{"far": (3, 60), "room": (0.6, 9), "close": (0.05, 0.6)}[kind])
+    if kind == "close" and rng.random() < 0.3:
+        first_m = 0.0
     grid = PolarGrid(resolution_m / 2, ROWS, columns, first_m)
     band = (np.arange(_SAMPLES) - _SAMPLES // 2) / _SAMPLES * LIGHT_M_S / (2 * resolution_m)
     frequency_hz = LIGHT_M_S / wavelength_m + band
@@ -39,9 +41,9 @@ def random_strip(rng: Generator, columns: int) -> Strip:
     beam = rng.uniform(0.3, 1.5) if kind != "far" and rng.random() < 0.4 else 0.0
 
     plates = (
-        rng.integers(1, 3) if rng.random() < {"far": 0, "room": 0.15, "close": 0.5}[kind] else 0
+        rng.integers(1, 3) if rng.random() < {"far": 0, "room": 0.15, "close": 0.65}[kind] else 0
     )
-    objects = [_points(rng, grid, few=plates > 0)]
+    objects = [_points(rng, grid, few=bool(plates))]
     objects += [_plate(rng, grid, length_m, wavelength_m) for _ in range(plates)]
     label = np.zeros((ROWS, columns), np.float32)
     for n, (points, amplitudes) in enumerate(objects):
@@ -55,7 +57,12 @@ def random_strip(rng: Generator, columns: int) -> Strip:
     points, amplitudes = (np.concatenate(parts) for parts in zip(*objects, strict=True))
     slip_m, gains = _faults(rng, *tx.shape[:2])
     echoes = simulate(points, amplitudes, tx + slip_m, rx + slip_m, frequency_hz, beam).echoes
-    snr_db = rng.uniform(13, 32) if rng.random() < 0.65 else rng.uniform(32, 55)
+    if first_m == 0:  # transmitters leak into receivers, alike at every position
+        delay_s = 2 * rng.uniform(0, 0.09) / LIGHT_M_S
+        leak = noise(rng, (len(gains), 1), _log_uniform(rng, 0.1, 30))
+        echoes = echoes + leak * np.exp(2j * np.pi * frequency_hz * delay_s)
+    faint = rng.random() < (0.3 if plates else 0.7)
+    snr_db = rng.uniform(13, 32) if faint else rng.uniform(32, 55)
     echoes = echoes * gains[:, None] + noise(rng, echoes.shape, echoes.size / 10 ** (snr_db / 10))
     return Strip(LineAperture.of(Scan(echoes, tx, rx, frequency_hz)), grid, label)
 
@@ -67,7 +74,7 @@ def _log_uniform(rng: Generator, low: float, high: float) -> float:
 def _antennas(rng: Generator, length_m: float, wavelength_m: float) -> tuple[Real, Real]:
     """A MIMO line stepped along the rail, from overlapping to three-quarters empty."""
     layouts = [(2, 4), (1, 4), (3, 4), (4, 4), (1, 1)]
-    transmitters, receivers = layouts[rng.choice(5, p=[0.62, 0.2, 0.05, 0.03, 0.1])]
+    transmitters, receivers = layouts[rng.choice(5, p=[0.58, 0.26, 0.05, 0.03, 0.08])]
     pitch_m = wavelength_m / 2 * rng.uniform(0.97, 1.03)
     block_m = transmitters * receivers * pitch_m / 2
     spans = [(0.6, 1.0), (1.0, 1.0), (1.0, 2.0), (2.0, 2.8), (2.8, 4.2)]
@@ -95,7 +102,7 @@ def _points(rng: Generator, grid: PolarGrid, few: bool) -> tuple[Real, Complex]:
     amplitudes = 10 ** (-rng.uniform(0, spread_db, count) / 20) * np.exp(
         2j * np.pi * rng.random(count)
     )
-    keep = range_m > 0.15
+    keep = range_m * np.sqrt(1 - sine**2) > BLIND_M
     return points_at(range_m[keep], sine[keep]), amplitudes[keep]
 
 
@@ -108,7 +115,7 @@ def _plate(
     count = int(min(_log_uniform(rng, 0.025, 0.3), depth_m) / spacing_m)
     along = (np.arange(count) - count / 2) * spacing_m
     rough_m = rng.choice([0, 0.03, 0.2], p=[0.5, 0.3, 0.2]) * wavelength_m
-    bend = rng.normal(0, rng.choice([0.02, 0.5], p=[0.7, 0.3]))
+    bend = rng.normal(0, rng.choice([0.02, 0.5, 2], p=[0.55, 0.3, 0.15]))
     z = depth_m + rng.normal(0, 0.05) * along + bend * along**2 + rng.normal(0, 1, count) * rough_m
     x = along + rng.normal(0, 0.25 * length_m)
     solid = np.ones(count)
@@ -121,7 +128,7 @@ def _plate(
 
 def _faults(rng: Generator, positions: int, channels: int) -> tuple[Real, Complex]:
     """Position errors [position, 1, xyz] and channel gains: none, calibrated or uncalibrated."""
-    severity = rng.choice([0, 1, 3], p=[0.4, 0.45, 0.15]) * rng.uniform(0.3, 1.3)
+    severity = rng.choice([0, 1, 3], p=[0.4, 0.4, 0.2]) * rng.uniform(0.3, 1.3)
     slip_m = rng.normal(0, min(severity, 1.5), (positions, 1, 3)) * [1e-4, 0, 1e-5]
     gains = np.exp(severity * (rng.normal(0, 0.06, channels) + 1j * rng.normal(0, 0.09, channels)))
     return slip_m, (gains / np.abs(gains.mean())).astype(np.complex64)

@@ -13,7 +13,7 @@ from mmsar.models.sstu.scenes import ROWS, random_strip
 from mmsar.models.training.export import export_onnx
 from mmsar.models.training.loop import Task
 
-_COLUMNS = {32: 0.04, 64: 0.05, 128: 0.11, 256: 0.7, 320: 0.05, 512: 0.05}
+_COLUMNS = {32: 0.03, 64: 0.04, 128: 0.09, 256: 0.68, 320: 0.06, 512: 0.07, 896: 0.03}
 _BATCH_COLUMNS = 1024
 _VALIDATION_SEED = (2**31, 0)  # training's seeds have three parts
 
@@ -43,7 +43,9 @@ class SstuTask(Task):
     def review(self, picture: Path) -> dict[str, float]:
         features, labels = self._strips(np.random.default_rng(_VALIDATION_SEED), 256, 64)
         device = self.network.head.weight.device
-        images = torch.cat([self.network(part.to(device)).cpu() for part in features.split(8)])
+        images = torch.cat(
+            [self.network(part.to(device)).cpu() for part in torch.split(features, 8)]
+        )
         figure = Figure(figsize=(15, 9), layout="constrained")
         for n, row in enumerate(figure.subplots(8, 3)):
             shown = {"spectrum": features[n, 2], "SSTU": images[n], "label": labels[n]}
@@ -92,5 +94,5 @@ def composite_loss(unclipped: Tensor, labels: Tensor, foreground_weight: float) 
 def _has_bfloat16(device: torch.device) -> bool:
     """Where bfloat16 is emulated, it is far slower than float32."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -1,0 +1,1 @@
+"""From devices to a session."""

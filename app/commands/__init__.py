@@ -1,0 +1,1 @@
+"""What each command does. The parser imports only the one that is asked for."""

@@ -1,0 +1,27 @@
+"""`mmsar capture`"""
+
+import argparse
+
+from mmsar.app.capture.acquire import Job
+from mmsar.app.capture.process import Capture
+from mmsar.app.commands.shared import emulation, follow, on_interrupt, summary
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.rig import load_rig
+
+
+def run(options: argparse.Namespace) -> None:
+    if (options.play or options.fault) and not options.emulate:
+        raise MmsarError("--play and --fault are for emulated devices. Add --emulate.")
+    job = Job(load_rig(options.rig), options.out, options.frames)
+    capture = Capture(job, emulation(options) if options.emulate else None)
+    if options.images:
+        from mmsar.app.commands.replay import image_live  # only now is imaging worth its start-up
+
+        image_live(capture, options.method, options.images, capture.job.frames)
+    else:
+        with on_interrupt(capture.stop):
+            capture.start()
+            follow(lambda: capture.health, capture.wait, capture.job.frames)
+    if capture.error:
+        raise MmsarError(capture.error)
+    print(summary(job.out, capture.health))

@@ -1,0 +1,24 @@
+"""`mmsar demo`"""
+
+import argparse
+
+from mmsar.app.commands.shared import emulation
+from mmsar.app.gui.start import show
+from mmsar.configs.limits import check_limits
+from mmsar.configs.rig import Rail, load_rig
+
+_PASSES = 1000
+
+
+def run(options: argparse.Namespace) -> None:
+    rig, emulated = load_rig(options.rig), emulation(options)
+    check_limits(rig)
+    if isinstance(rig.mover, Rail):
+        rig = rig.model_copy(update={"mover": rig.mover.model_copy(update={"passes": _PASSES})})
+    show(
+        lambda window: window.use_rig(rig, emulated, options.frames, start=True),
+        method=options.method,
+        recordings=options.recordings,
+        screenshot=options.screenshot,
+        close_at_end=options.frames is not None,
+    )

@@ -1,0 +1,65 @@
+"""What several commands need."""
+
+import argparse
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from tqdm import tqdm
+
+from mmsar.app.capture.process import Emulation
+from mmsar.app.capture.recorder import Health
+from mmsar.configs.section import validated
+from mmsar.drivers.faults import Faults
+
+_Item = TypeVar("_Item")
+
+
+def with_bar(items: Iterable[_Item], unit: str = "frame") -> Iterable[_Item]:
+    """A progress bar, once the work has taken a moment and only on a terminal."""
+    return tqdm(items, unit=unit, delay=0.5, leave=False, disable=None)
+
+
+@contextmanager
+def on_interrupt(stop: Callable[[], object]) -> Iterator[None]:
+    """Turn Ctrl-C, a kill and a closed terminal into an orderly stop."""
+    numbers = [
+        getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+    ]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        numbers.pop()  # under nohup
+    before = [signal.signal(number, lambda *_: stop()) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
+
+
+def follow(
+    health: Callable[[], Health], ended: Callable[[float], bool], frames: int | None
+) -> None:
+    """Show a recording's progress until ended(timeout) says so."""
+    advice = ""
+    with tqdm(total=frames, unit="frame", leave=False, disable=None) as bar:
+        while not ended(0.05):
+            now = health()
+            bar.set_description(now.activity, refresh=False)
+            bar.set_postfix(lost_bytes=now.lost_bytes, refresh=False)
+            bar.update(now.frames - bar.n)
+            if now.advice != advice:
+                bar.write(advice := now.advice)
+
+
+def summary(folder: Path, health: Health) -> str:
+    if not any(folder.glob("*")):
+        return "Stopped before anything was recorded."
+    return f"{folder}: {health.frames} frames, {health.lost_bytes} bytes lost"
+
+
+def emulation(options: argparse.Namespace) -> Emulation:
+    pairs = (fault.partition("=") for fault in options.fault)
+    faults = {name.lower().replace("-", "_"): value or "true" for name, _, value in pairs}
+    return Emulation(validated(Faults, faults, "--fault"), options.play)

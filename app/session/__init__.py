@@ -1,0 +1,1 @@
+"""A recording on disk: its format, its writer and its reader."""

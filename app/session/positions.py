@@ -1,0 +1,104 @@
+"""Where the radar was at each frame, from the session's time stamps and rail log."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmsar.app.session.format import RailEvent
+from mmsar.configs.chirp import Chirp
+from mmsar.drivers.grbl.motion import Trapezoid
+from mmsar.models.arrays import Real, Whole
+
+_CLOCK_SPAN_S = 20.0  # over which the radar's crystal and the host's agree to a millisecond
+_RATE_ERROR = 0.01  # of the controller's clock
+_STEP_M = 2e-5  # how finely a poll tells position
+_CRUISE_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Track:
+    """The frames of one pass whose place is known."""
+
+    frames: Whole
+    x_m: Real  # at the frame's start
+    speed_m_s: Real
+
+    def __getitem__(self, chosen: np.ndarray | slice) -> "Track":
+        return Track(self.frames[chosen], self.x_m[chosen], self.speed_m_s[chosen])
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+
+def start_times_s(index: np.ndarray, chirp: Chirp) -> Real:
+    """When each frame began. Packets only ever come late, so the promptest one sets the clock."""
+    grid_s = index["number"] * chirp.frame_period_s
+    offsets_s = index["time_s"] - grid_s
+    block = (grid_s - grid_s[:1]) // _CLOCK_SPAN_S
+    starts = np.flatnonzero(
+        (np.diff(index["run"], prepend=-1) != 0) | (np.diff(block, prepend=0) != 0)
+    )
+    earliest_s = np.minimum.reduceat(offsets_s, starts) if len(index) else offsets_s
+    # A short last block has seen few packets, so it also asks the one before it.
+    same_run = np.diff(index["run"][starts], prepend=-1) == 0
+    earliest_s = np.where(same_run, np.minimum(earliest_s, np.roll(earliest_s, 1)), earliest_s)
+    times_s: Real = grid_s + np.repeat(earliest_s, np.diff(starts, append=len(index)))
+    return times_s - chirp.chirp_period_s
+
+
+def track_pass(index: np.ndarray, log: np.ndarray, chirp: Chirp, lookahead_s: float) -> Track:
+    """Place frames by one pass's rail records.
+
+    A sweep that is still running is trusted for lookahead_s past its last poll.
+    """
+    # Index stamps never fall, and come after their frames' starts.
+    low, high = np.searchsorted(index["time_s"], [log["sent_s"][0] - 2, log["received_s"][-1] + 4])
+    frames = np.arange(low, high)
+    times_s = start_times_s(index[low:high], chirp)
+    length_s = chirp.chirps * chirp.chirp_period_s
+    if log["event"][0] == RailEvent.SWEEP:
+        return _sweep(frames, times_s, length_s, log, lookahead_s)
+    # At rest between two polls that found the carriage settled in one place.
+    after = np.searchsorted(log["sent_s"], times_s + length_s)
+    before = np.searchsorted(log["received_s"], times_s) - 1
+    known = (before >= 0) & (after < len(log))
+    frames, before, after = frames[known], before[known], after[known]
+    settled, x_m = log["event"] == RailEvent.SETTLED, log["position_m"]
+    resting = settled[before] & settled[after] & (x_m[before] == x_m[after])
+    return Track(frames, x_m[before], np.zeros(len(frames)))[resting]
+
+
+def _sweep(
+    frames: Whole, times_s: Real, length_s: float, log: np.ndarray, lookahead_s: float
+) -> Track:
+    order, polls = log[0], log[1:]
+    travel_m = order["target_m"] - order["position_m"]
+    profile = Trapezoid(abs(travel_m), order["speed_m_s"], order["acceleration_m_s2"])
+    running = np.logical_and.accumulate(polls["event"] == RailEvent.MOVING)
+    moving, later = polls[running], polls[~running]
+    if not len(moving):
+        return Track(frames, times_s, times_s)[:0]
+    start_s, rate = _fit_clock(profile, moving, order["position_m"])
+    trusted_s = moving["sent_s"][-1] + (0 if len(later) else lookahead_s)
+    if len(later) and abs(later["position_m"][0] - order["target_m"]) < 5 * _STEP_M:
+        trusted_s = np.inf
+    elapsed_s = (times_s - start_s) / rate
+    x_m = order["position_m"] + np.sign(travel_m) * profile.distance_at(elapsed_s)
+    speed_m_s = profile.speed_at(elapsed_s + length_s / 2)
+    # A constant delay only shifts a cruising aperture, but it bends one that holds a ramp.
+    usable = (speed_m_s >= _CRUISE_SHARE * profile.peak_speed) & (times_s + length_s <= trusted_s)
+    return Track(frames, x_m, np.sign(travel_m) * speed_m_s / rate)[usable]
+
+
+def _fit_clock(profile: Trapezoid, polls: np.ndarray, origin_m: float) -> tuple[float, float]:
+    """Fit host time = start + rate x the controller's time at which the profile gets there."""
+    planned_s = profile.time_at(np.abs(polls["position_m"] - origin_m))
+    heard_s = (polls["sent_s"] + polls["received_s"]) / 2
+    round_trip_s = polls["received_s"] - polls["sent_s"]
+    blur_s = _STEP_M / np.maximum(profile.speed_at(planned_s), 1e-3 * profile.peak_speed)
+    weights = 1 / ((round_trip_s / 2) ** 2 + blur_s**2 + 2e-4**2)
+    planned_mean_s, heard_mean_s = (np.average(v, weights=weights) for v in (planned_s, heard_s))
+    spread_s = planned_s - planned_mean_s
+    excess = np.sum(weights * spread_s * (heard_s - heard_mean_s - spread_s))
+    rate = 1 + excess / (np.sum(weights * spread_s**2) + _RATE_ERROR**-2)
+    return float(heard_mean_s - rate * planned_mean_s), float(rate)

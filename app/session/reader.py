@@ -1,0 +1,86 @@
+"""Open a session, finished, interrupted or still growing."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmsar.app.session import format as layout
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.rig import Rig
+from mmsar.configs.section import validated
+from mmsar.configs.text import read_yaml
+from mmsar.models.arrays import Flags
+
+
+class Session:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.parent if folder.name == layout.HEADER else folder
+        path = self.folder / layout.HEADER
+        if not path.is_file():
+            raise MmsarError(
+                f"{folder} is not a session: it has no {layout.HEADER}. "
+                "Give a folder made by `mmsar capture` or `mmsar listen`."
+            )
+        self.header = read_yaml(path)
+        if self.header.get("format") != str(layout.VERSION):
+            raise MmsarError(
+                f"{path} has format {self.header.get('format')}, and this mmsar reads format "
+                f"{layout.VERSION}. Update mmsar, or restore the file."
+            )
+        self.rig = validated(Rig, self.header.get("rig"), path)
+        if self.header.get("frame_bytes") != str(self.rig.chirp.frame_bytes):
+            raise MmsarError(
+                f"The chirp in {path} does not give its frame_bytes. Restore the file."
+            )
+        self._records = {name: np.empty(0, kind) for name, kind in layout.RECORDS.items()}
+        self.frames = 0
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in what has been appended. A torn last frame or record is left out."""
+        whole = (self.folder / layout.FRAMES).stat().st_size // self.rig.chirp.frame_bytes
+        for name, known in self._records.items():
+            with (self.folder / name).open("rb") as file:
+                file.seek(known.nbytes)
+                fresh = file.read()
+            if count := len(fresh) // known.itemsize:
+                self._records[name] = np.append(known, np.frombuffer(fresh, known.dtype, count))
+        self.frames = min(whole, len(self._records[layout.INDEX]))
+
+    @property
+    def index(self) -> np.ndarray:
+        return self._records[layout.INDEX][: self.frames]
+
+    @property
+    def rail(self) -> np.ndarray:
+        return self._records[layout.RAIL]
+
+    @property
+    def lost_bytes(self) -> int:
+        return int(self.index["lost_bytes"].sum())
+
+    @property
+    def ending(self) -> dict[str, Any] | None:
+        """None while recording, and after a crash."""
+        path = self.folder / layout.ENDING
+        return read_yaml(path) if path.exists() else None
+
+    def raw(self, first: int, count: int = 1) -> bytes:
+        size = self.rig.chirp.frame_bytes
+        with (self.folder / layout.FRAMES).open("rb") as file:
+            file.seek(first * size)
+            return file.read(min(count, self.frames - first) * size)
+
+    def intact_chirps(self, frame: int) -> Flags:
+        chirp = self.rig.chirp
+        intact = np.ones(chirp.chirps, bool)
+        if lost := self.index["lost_bytes"][frame]:
+            gaps = self._records[layout.GAPS]
+            gaps = gaps[slice(*np.searchsorted(gaps["frame"], [frame, frame + 1]))]
+            for _, start, length in gaps.tolist():
+                intact[
+                    start // chirp.chirp_bytes : (start + length - 1) // chirp.chirp_bytes + 1
+                ] = False
+            intact &= gaps["length"].sum() == lost  # without its gap records, trust none of it
+        return intact

@@ -1,0 +1,151 @@
+"""Append frames to a new session, on a thread of its own so that a slow disk costs no packets."""
+
+import os
+import queue
+import shutil
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from mmsar.app.session import format as layout
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.rig import Rig
+from mmsar.drivers.dca1000.frames import Frame
+
+_QUEUE_BYTES = 2**29
+_SYNC_EVERY_S = 2.0
+RESERVE_BYTES = 2**26  # of the disk, left to the rest of the machine
+
+
+@dataclass(frozen=True)
+class RailRecord:
+    """Times are perf_counter's."""
+
+    event: layout.RailEvent
+    scan_pass: int
+    sent_s: float
+    received_s: float
+    position_m: float
+    sweep: tuple[float, float, float] = (0, 0, 0)  # target, speed, acceleration
+
+
+def check_unused(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise MmsarError(f"{folder} already exists, and is never overwritten. Choose a new name.")
+
+
+class SessionWriter:
+    """Files are unbuffered and written in an order that leaves them readable at any moment."""
+
+    def __init__(self, folder: Path, rig: Rig, source: str) -> None:
+        check_unused(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder, self._zero_s = folder, time.perf_counter()
+        self.frames = self.lost_bytes = self._rail_records = 0
+        self._error: OSError | None = None
+        self._files = {
+            name: (folder / name).open("xb", buffering=0)
+            for name in (layout.FRAMES, *layout.RECORDS)
+        }
+        header = {
+            "format": layout.VERSION,
+            "created": datetime.now().astimezone().isoformat(timespec="seconds"),
+            "source": source,
+            "frame_bytes": rig.chirp.frame_bytes,
+            "rig": rig.model_dump(mode="json", exclude_none=True),
+        }
+        self._write_yaml(layout.HEADER, header)
+        room = max(8, _QUEUE_BYTES // rig.chirp.frame_bytes)
+        self._queue: queue.Queue[Frame | RailRecord | None] = queue.Queue(room)
+        self._closed = threading.Event()
+        self._threads = [
+            threading.Thread(target=job, daemon=True) for job in (self._append, self._sync)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def put(self, item: Frame | RailRecord) -> None:
+        self._queue.put(item)
+
+    def check(self) -> None:
+        """Raise if the disk has failed, or is about to fill."""
+        if self._error:
+            raise MmsarError(
+                f"Cannot write to {self.folder} ({self._error.strerror}). The first {self.frames} "
+                "frames are saved. Free some space, or record to another disk."
+            )
+
+    def close(self, ending: Mapping[str, object]) -> None:
+        self._queue.put(None)
+        self._threads[0].join()
+        self._closed.set()
+        self._threads[1].join()
+        for file in self._files.values():
+            file.close()
+        with suppress(OSError):  # on a full disk, the frames still open without it
+            self._write_yaml(layout.ENDING, ending)
+
+    def _write_yaml(self, name: str, content: Mapping[str, object]) -> None:
+        draft = self.folder / f"{name}.part"
+        with draft.open("x", encoding="utf-8") as file:
+            yaml.safe_dump(dict(content), file, sort_keys=False, allow_unicode=True)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.folder / name)
+
+    def _append(self) -> None:
+        writable = True
+        while (item := self._queue.get()) is not None:
+            try:
+                if writable and isinstance(item, Frame):
+                    self._append_frame(item)
+                elif writable and isinstance(item, RailRecord):
+                    self._append_rail(item)
+            except OSError as error:  # go on emptying the queue, so that nothing waits on it
+                self._error, writable = error, False
+
+    def _append_frame(self, frame: Frame) -> None:
+        """The samples come last: a frame that is whole on disk has its records."""
+        lost = frame.lost_bytes
+        if lost:
+            self._record(layout.GAPS, [(self.frames, *gap) for gap in frame.gaps])
+        time_s = frame.time_s - self._zero_s
+        self._record(layout.INDEX, [(frame.number, time_s, frame.run, lost, self._rail_records)])
+        self._write(layout.FRAMES, frame.data)
+        self.frames += 1
+        self.lost_bytes += lost
+
+    def _append_rail(self, item: RailRecord) -> None:
+        times_s = (item.sent_s - self._zero_s, item.received_s - self._zero_s)
+        self._record(
+            layout.RAIL, [(item.event, item.scan_pass, *times_s, item.position_m, *item.sweep)]
+        )
+        self._rail_records += 1
+
+    def _record(self, name: str, rows: list[tuple[float, ...]]) -> None:
+        self._write(name, np.array(rows, layout.RECORDS[name]).tobytes())
+
+    def _write(self, name: str, data: bytes | bytearray) -> None:
+        view = memoryview(data)
+        while view:
+            view = view[self._files[name].write(view) :]
+
+    def _sync(self) -> None:
+        """Bound what a power cut can take, and notice a filling disk in time to stop cleanly."""
+        closed = False
+        while not closed:
+            closed = self._closed.wait(_SYNC_EVERY_S)
+            try:
+                for file in self._files.values():
+                    os.fsync(file.fileno())
+                if not closed and shutil.disk_usage(self.folder).free < RESERVE_BYTES:
+                    raise OSError(0, "the disk is nearly full")
+            except OSError as error:
+                self._error = self._error or error

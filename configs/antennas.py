@@ -1,0 +1,37 @@
+"""Where a board's antennas are."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmsar.configs.chirp import Chirp
+from mmsar.configs.section import AnyCase, Section, Several
+
+_Places = tuple[Several[float], ...]
+# Transmitters, then receivers: (along the array, across it) in millimetres from RX1.
+_BOARDS: dict[str, tuple[_Places, _Places]] = {
+    "iwr1443boost": (
+        ((10.692, 0), (14.487, 1.897), (18.282, 0)),
+        ((0, 0), (1.897, 0), (3.795, 0), (5.692, 0)),
+    )
+}
+
+
+class Antennas(Section):
+    board: Annotated[Literal["iwr1443boost"], AnyCase] = "iwr1443boost"
+    reversed: bool = False  # RX1 to RX4 run against the rail's positive direction
+    tx_mm: tuple[tuple[float, float], ...] | None = None  # in place of the board's
+    rx_mm: tuple[tuple[float, float], ...] | None = None
+
+    @property
+    def places_mm(self) -> tuple[_Places, _Places]:
+        tx, rx = _BOARDS[self.board]
+        return self.tx_mm or tx, self.rx_mm or rx
+
+    def channels_m(self, chirp: Chirp) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Transmitter and receiver [channel, xyz] in the order of the samples."""
+        scale = -1e-3 if self.reversed else 1e-3  # a half turn about the boresight
+        tx, rx = (np.pad(places, ((0, 0), (0, 1))) * scale for places in self.places_mm)
+        tx, rx = tx[np.array(chirp.transmitters) - 1], rx[np.array(sorted(chirp.receivers)) - 1]
+        return np.repeat(tx, len(rx), axis=0), np.tile(rx, (len(tx), 1))

@@ -1,0 +1,107 @@
+"""The waveform and the form of its samples. Only choices are stored; the rest is derived."""
+
+import math
+from typing import Annotated, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, Field
+
+from mmsar.configs.physics import LIGHT_M_S
+from mmsar.configs.section import AnyCase, Section, Several
+
+SLOPE_STEP_MHZ_US = 3.6e3 * 900 / 2**26
+SAMPLINGS = ("real", "complex", "complex-2x")  # in the order of TI's codes
+ADC_BITS = (12, 14, 16)
+_Number = BeforeValidator(lambda value: int(value) if isinstance(value, str) else value)
+
+
+class Chirp(Section):
+    start_ghz: float = Field(gt=1, lt=1000)
+    slope_mhz_us: float = Field(ge=0.05, le=1000)
+    idle_us: float = Field(ge=0, le=1e6)
+    adc_start_us: float = Field(ge=0, le=1e6)
+    ramp_end_us: float = Field(gt=0, le=1e6)
+    samples: int = Field(ge=2, le=16384)
+    sample_rate_ksps: int = Field(gt=0)
+    frame_period_ms: float = Field(gt=0)
+    # One chirp each, in this order; numbered from 1 as on the board.
+    transmitters: Several[Annotated[int, Field(ge=1)]] = Field((1, 3), min_length=1, max_length=512)
+    receivers: Several[Annotated[int, Field(ge=1, le=4)]] = Field((1, 2, 3, 4), min_length=1)
+    loops: int = Field(1, ge=1, le=255)
+    rx_gain_db: int = 30
+    tx_start_us: float = 1
+    tx_backoff_code: int = Field(0, ge=0)
+    tx_phase_code: int = Field(0, ge=0)
+    high_pass_codes: tuple[Annotated[int, Field(ge=0, le=3)], Annotated[int, Field(ge=0, le=3)]] = (
+        0,
+        0,
+    )
+    low_power: bool = False
+    sampling: Annotated[Literal["real", "complex", "complex-2x"], AnyCase] = "complex"
+    adc_bits: Annotated[Literal[12, 14, 16], _Number] = 16
+    q_first: bool = False
+    lanes: Annotated[Literal[2, 4], _Number] = 4
+
+    @property
+    def true_slope_mhz_us(self) -> float:
+        """The firmware truncates the slope to a whole step of the synthesiser."""
+        return math.floor(self.slope_mhz_us / SLOPE_STEP_MHZ_US) * SLOPE_STEP_MHZ_US
+
+    @property
+    def sampling_us(self) -> float:
+        return 1e3 * self.samples / self.sample_rate_ksps
+
+    @property
+    def frequency_hz(self) -> NDArray[np.float64]:
+        time_us = self.adc_start_us + np.arange(self.samples) * 1e3 / self.sample_rate_ksps
+        return self.start_ghz * 1e9 + self.true_slope_mhz_us * 1e6 * time_us
+
+    @property
+    def wavelength_m(self) -> float:
+        return LIGHT_M_S / float(self.frequency_hz.mean())
+
+    @property
+    def bandwidth_hz(self) -> float:
+        return self.true_slope_mhz_us * 1e6 * self.sampling_us
+
+    @property
+    def range_resolution_m(self) -> float:
+        return LIGHT_M_S / (2 * self.bandwidth_hz)
+
+    @property
+    def usable_range_m(self) -> float:
+        share = 0.9 if self.sampling == "complex" else 0.45
+        beat_hz = min(share * self.sample_rate_ksps * 1e3, 7.5e6 if self.low_power else 15e6)
+        return LIGHT_M_S * beat_hz / (2 * self.true_slope_mhz_us * 1e12)
+
+    @property
+    def chirp_period_s(self) -> float:
+        return (self.idle_us + self.ramp_end_us) * 1e-6
+
+    @property
+    def frame_period_s(self) -> float:
+        return self.frame_period_ms * 1e-3
+
+    @property
+    def chirps(self) -> int:
+        """In one frame."""
+        return self.loops * len(self.transmitters)
+
+    @property
+    def channels(self) -> int:
+        return len(self.transmitters) * len(self.receivers)
+
+    @property
+    def chirp_bytes(self) -> int:
+        # Four lanes always carry four receivers, with zeros for those that are off.
+        slots = 4 if self.lanes == 4 else len(self.receivers)
+        return self.samples * slots * (2 if self.sampling == "real" else 4)
+
+    @property
+    def frame_bytes(self) -> int:
+        return self.chirps * self.chirp_bytes
+
+    @property
+    def rate_bytes_s(self) -> float:
+        return self.frame_bytes / self.frame_period_s

@@ -1,0 +1,147 @@
+"""TI's .cfg command files, read as a chirp."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mmsar.configs.chirp import ADC_BITS, SAMPLINGS, Chirp
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.section import validated
+from mmsar.configs.text import read_small_file
+
+# The commands that shape the stream, with the argument counts that they may have.
+ARGUMENT_COUNTS = {
+    "dfeDataOutputMode": (1,),
+    "channelCfg": (3,),
+    "adcCfg": (2,),
+    "lowPower": (2,),
+    "profileCfg": (14,),
+    "chirpCfg": (8,),
+    "frameCfg": (7,),
+    "testFmkCfg": (4,),
+    "adcbufCfg": (4, 5),
+    "lvdsStreamCfg": (4,),
+}
+_NAMES = {name.lower(): name for name in ARGUMENT_COUNTS}
+
+
+@dataclass
+class Commands:
+    """What a radar holds after some commands: the last of each counts."""
+
+    source: str
+    last: dict[str, list[float]] = field(default_factory=dict)
+    profiles: dict[float, list[float]] = field(default_factory=dict)
+    chirps: list[list[float]] = field(default_factory=list)
+    headers: bool = False  # the stream carries more than ADC samples
+
+    def flush(self) -> None:
+        self.profiles.clear()
+        self.chirps.clear()
+        self.last.pop("frameCfg", None)
+
+    def add(self, name: str, words: list[str]) -> None:
+        """Raises ValueError for arguments that the command does not take."""
+        values = [float(word) for word in words]
+        if len(values) not in ARGUMENT_COUNTS[name] or not all(abs(v) < 2**32 for v in values):
+            raise ValueError(name)
+        self.last[name] = values
+        if name == "profileCfg":
+            self.profiles[values[0]] = values
+        elif name == "chirpCfg":
+            self.chirps.append(values)
+        elif name == "lvdsStreamCfg":
+            self.headers = bool(values[1] or values[2] > 1 or values[3])
+
+    @property
+    def hardware_trigger(self) -> bool:
+        return self.last["frameCfg"][5] == 2
+
+    def chirp(self) -> Chirp:
+        last = self.last
+        if last.get("dfeDataOutputMode", [1]) != [1]:
+            raise self._refusal("it has no plain frames of chirps", "Use dfeDataOutputMode 1")
+        needed = ("profileCfg", "chirpCfg", "frameCfg", "channelCfg", "adcCfg")
+        if missing := [name for name in needed if name not in last]:
+            raise self._refusal(
+                f"it has no {', '.join(missing)}", "Give a whole TI profile, in UTF-8"
+            )
+        profile, transmitters = self._frame()
+        bits, sampling = (int(code) for code in last["adcCfg"])
+        if not (0 <= bits < len(ADC_BITS) and 0 <= sampling < len(SAMPLINGS)):
+            raise self._refusal("adcCfg has an unknown code", "`adcCfg 2 1` is 16-bit complex")
+        buffer = last.get("testFmkCfg") or last.get("adcbufCfg", [0, 0, 0, 1])
+        values = {
+            "start_ghz": profile[1],
+            "idle_us": profile[2],
+            "adc_start_us": profile[3],
+            "ramp_end_us": profile[4],
+            "tx_backoff_code": profile[5],
+            "tx_phase_code": profile[6],
+            "slope_mhz_us": profile[7],
+            "tx_start_us": profile[8],
+            "samples": profile[9],
+            "sample_rate_ksps": profile[10],
+            "high_pass_codes": profile[11:13],
+            "rx_gain_db": profile[13],
+            "transmitters": transmitters,
+            "receivers": [n + 1 for n in range(4) if int(last["channelCfg"][0]) >> n & 1],
+            "loops": last["frameCfg"][2],
+            "frame_period_ms": last["frameCfg"][4],
+            "low_power": bool(last.get("lowPower", [0, 0])[1]),
+            "sampling": SAMPLINGS[sampling],
+            "adc_bits": ADC_BITS[bits],
+            "q_first": bool(buffer[-3]),
+            # Only the later, two-lane chips put a subframe number first.
+            "lanes": 2 if len(buffer) == 5 else 4,
+        }
+        if len(buffer) == 4 and buffer[-2]:
+            raise self._refusal("its receivers are not interleaved", "Use `testFmkCfg 0 0 0 1`")
+        return validated(Chirp, values, self.source)
+
+    def _frame(self) -> tuple[list[float], list[int]]:
+        """The frame's one profile, and the transmitter of each of its chirps."""
+        first, final = (int(index) for index in self.last["frameCfg"][:2])
+        used = []
+        for index in range(first, min(final, first + 511) + 1):
+            matches = [chirp for chirp in self.chirps if chirp[0] <= index <= chirp[1]]
+            if not matches or matches[-1][2] not in self.profiles:
+                raise self._refusal(
+                    f"chirp {index} is not defined", "Add its chirpCfg and profileCfg"
+                )
+            used.append(matches[-1])
+        if len({chirp[2] for chirp in used}) != 1 or any(any(chirp[3:7]) for chirp in used):
+            raise self._refusal("its chirps differ in shape", "Use one profile, without variations")
+        masks = [int(chirp[7]) for chirp in used]
+        if any(
+            mask.bit_count() != 1 or not mask & int(self.last["channelCfg"][1]) for mask in masks
+        ):
+            raise self._refusal(
+                "a chirp does not use exactly one of channelCfg's transmitters",
+                "End each chirpCfg with 1, 2 or 4, and enable those in channelCfg",
+            )
+        return self.profiles[used[0][2]], [mask.bit_length() for mask in masks]
+
+    def _refusal(self, cause: str, remedy: str) -> MmsarError:
+        return MmsarError(f"{self.source} cannot be used for imaging: {cause}. {remedy}.")
+
+
+def read_cfg(path: Path) -> Commands:
+    """Lines that do not shape the stream, such as detection settings, are passed over."""
+    commands = Commands(str(path))
+    text = read_small_file(path).decode("utf-8-sig", errors="replace")
+    for number, line in enumerate(text.splitlines(), start=1):
+        typed, *words = re.split("%|#|//", line)[0].lower().split() or [""]
+        if typed == "flushcfg":
+            commands.flush()
+        elif typed == "setprofilecfg":
+            commands.headers = words != ["disable", "adc", "disable"]
+        elif name := _NAMES.get(typed):
+            try:
+                commands.add(name, words)
+            except ValueError:
+                raise MmsarError(
+                    f"{path}, line {number}: {name} takes {ARGUMENT_COUNTS[name][0]} numbers, "
+                    f"with spaces between and decimal points, not `{' '.join(words):.100}`."
+                ) from None
+    return commands

@@ -1,0 +1,1 @@
+"""The DCA1000 capture card: control and samples over UDP."""

@@ -1,0 +1,40 @@
+"""The order of ADC words in the stream (TI's note SWRA581)."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmsar.configs.chirp import Chirp
+
+
+def signed_words(raw: bytes, chirp: Chirp) -> NDArray[np.int16]:
+    """[chirp, word]. Words of 12 and 14 bits arrive without their sign extended."""
+    words = np.frombuffer(raw, "<i2").reshape(-1, chirp.chirp_bytes // 2)
+    spare = 16 - chirp.adc_bits
+    return (words << spare) >> spare if spare else words
+
+
+def to_samples(words: np.ndarray, chirp: Chirp) -> NDArray[np.complex64]:
+    """Signed words [..., word], or their means, as [..., receiver, sample]."""
+    lead, receivers = words.shape[:-1], len(chirp.receivers)
+    parts = 1 if chirp.sampling == "real" else 2
+    if chirp.lanes == 4:  # each instant: I of every receiver, then Q of every receiver
+        split = words.reshape(*lead, chirp.samples, parts, 4)[..., :receivers]
+        ordered = np.moveaxis(split, -1, -3)
+    else:  # a block a receiver, in which two samples' I precede their Q
+        ordered = words.reshape(*lead, receivers, chirp.samples // 2, parts, 2).swapaxes(-1, -2)
+    ordered = ordered.reshape(*lead, receivers, chirp.samples, parts)
+    if parts == 1:
+        return ordered[..., 0].astype(np.complex64)
+    pairs = np.ascontiguousarray(ordered[..., ::-1] if chirp.q_first else ordered, np.float32)
+    return pairs.view(np.complex64)[..., 0]
+
+
+def to_words(samples: np.ndarray, chirp: Chirp) -> NDArray[np.float32]:
+    """The inverse of to_samples: [..., receiver, sample] as unrounded words."""
+    count = chirp.chirp_bytes // 2
+    places = to_samples(np.arange(count), chirp)
+    words = np.zeros((*samples.shape[:-2], count), np.float32)
+    words[..., places.real.astype(int)] = samples.real
+    if chirp.sampling != "real":
+        words[..., places.imag.astype(int)] = samples.imag
+    return words

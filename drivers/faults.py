@@ -1,0 +1,27 @@
+"""What the emulators can be told to get wrong."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from mmsar.configs.section import Section
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Faults(Section):
+    seed: int = Field(0, ge=0)
+    # Shares of the data packets.
+    loss: _Share = 0
+    reorder: _Share = 0
+    duplicate: _Share = 0
+    foreign: _Share = 0
+    malformed: _Share = 0
+    lose_first_packet: bool = False
+    # Frame numbers.
+    restart_at: int | None = None  # the card's counters start again
+    overflow_at: int | None = None
+    card_silent_at: int | None = None
+    rail_silent_at: int | None = None
+    limit_switch_at: int | None = None
+    stock_firmware: bool = False

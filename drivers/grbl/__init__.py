@@ -1,0 +1,1 @@
+"""A linear rail under a GRBL 1.1 controller."""

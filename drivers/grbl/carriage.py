@@ -1,0 +1,66 @@
+"""The emulated rail's mechanics: where the carriage truly is at any time."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mmsar.drivers.grbl.motion import Trapezoid
+
+Vector = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class _Leg:
+    origin: Vector
+    direction: Vector
+    profile: Trapezoid
+    start_s: float
+
+
+class Carriage:
+    """Three axes in millimetres. `clock_rate` is the controller's clock over the host's."""
+
+    def __init__(self, clock_rate: float) -> None:
+        self._clock_rate = clock_rate
+        self._legs: deque[tuple[float, _Leg]] = deque(maxlen=8)  # each from its time onwards
+        self.place(np.zeros(3), -np.inf)
+
+    def place(self, position: Vector, now_s: float) -> None:
+        self._legs.append((now_s, _Leg(position, np.zeros(3), Trapezoid(0, 1, 1), 0)))
+
+    def position_at(self, time_s: ArrayLike) -> Vector:
+        """[..., xyz]"""
+        time_s = np.asarray(time_s)
+        position = np.zeros((*time_s.shape, 3))
+        for from_s, leg in tuple(self._legs):
+            along = leg.profile.distance_at(time_s - leg.start_s)[..., None]
+            position = np.where(
+                time_s[..., None] >= from_s, leg.origin + along * leg.direction, position
+            )
+        return position
+
+    def speed(self, now_s: float) -> float:
+        leg = self._legs[-1][1]
+        return float(leg.profile.speed_at(now_s - leg.start_s))
+
+    def moving(self, now_s: float) -> bool:
+        leg = self._legs[-1][1]
+        return now_s < leg.start_s + leg.profile.duration_s
+
+    def go(self, target: Vector, speed: float, acceleration: float, now_s: float) -> None:
+        origin, rate = self.position_at(now_s), self._clock_rate
+        if length := float(np.linalg.norm(target - origin)):
+            profile = Trapezoid(length, speed * rate, acceleration * rate**2)
+            self._legs.append((now_s, _Leg(origin, (target - origin) / length, profile, now_s)))
+
+    def brake(self, now_s: float) -> None:
+        """Follow the second half of a triangle whose peak is now."""
+        leg, speed = self._legs[-1][1], self.speed(now_s)
+        here, acceleration = self.position_at(now_s), leg.profile.acceleration
+        if not speed:
+            return self.place(here, now_s)
+        profile = Trapezoid(speed**2 / acceleration, speed, acceleration)
+        origin = here - leg.direction * profile.length / 2
+        self._legs.append((now_s, _Leg(origin, leg.direction, profile, now_s - profile.ramp_s)))

@@ -1,0 +1,229 @@
+"""A GRBL 1.1h controller on an Arduino, with the firmware's states, alarms and silences."""
+
+import re
+import time
+from collections import deque
+
+import numpy as np
+
+from mmsar.drivers.grbl import protocol
+from mmsar.drivers.grbl.carriage import Carriage, Vector
+from mmsar.drivers.serial_emulator import SerialEmulator
+
+_PER_AXIS = {100: 80, 110: 22_500, 120: 1500, 130: 1000}
+SETTINGS: dict[int, float] = {10: 1, 13: 0, 20: 1, 21: 1, 22: 1, 23: 1, 25: 3000, 27: 3} | {
+    base + axis: value for base, value in _PER_AXIS.items() for axis in range(3)
+}
+_BOOT_S = _HOMING_S = 0.2  # both take longer on a real board
+_WORD = r"([A-Z])([-+]?(?:\d+\.?\d*|\.\d+))"
+
+
+class GrblEmulator(SerialEmulator):
+    def __init__(self, settings: dict[int, float] | None = None, reboots: bool = True) -> None:
+        super().__init__()
+        self.settings = SETTINGS | (settings or {})
+        self.carriage = Carriage(clock_rate=1.002)  # a ceramic resonator is about this far off
+        self.switch_works = True
+        self.work_offset = np.zeros(3)
+        self._reboots, self._switch_hit = reboots, False
+        self._boot_s: float | None = None
+        self.state = "Alarm" if self.settings[22] else "Idle"
+        self._clear()
+
+    def hit_limit_switch(self) -> None:
+        self._switch_hit = True
+
+    def opened(self) -> None:
+        if self._reboots:
+            self._boot_s = time.perf_counter() + _BOOT_S
+            self.carriage.place(np.zeros(3), time.perf_counter())
+            self.state = "Alarm" if self.settings[22] else "Idle"
+            self._clear()
+
+    def receive(self, byte: int) -> None:
+        now_s, code = time.perf_counter(), bytes([byte])
+        if self._boot_s is not None or (self._deaf and code != protocol.RESET):
+            return
+        if code == protocol.RESET:
+            self._reset(now_s)
+        elif code == protocol.STATUS:
+            self._asked = True
+        elif code in (protocol.HOLD, protocol.CANCEL_JOG) and self.state == "Jog":
+            self._moves.clear()
+            self.carriage.brake(now_s)
+        elif code == protocol.HOLD and self.state in ("Idle", "Run"):
+            self.carriage.brake(now_s)
+            self.state, self._started = "Hold", False
+        elif code == protocol.RESUME and self.state == "Hold" and not self.carriage.moving(now_s):
+            self.state = "Run"
+        elif byte in b"\r\n":
+            self._lines.append(self._typed)
+            self._typed = ""
+        elif 32 < byte < 127 and code not in b"!~":
+            self._typed += chr(byte).upper()
+        if byte in b"?\r\n":
+            self.tick()
+
+    def tick(self) -> None:
+        now_s = time.perf_counter()
+        if self._boot_s is not None and now_s > self._boot_s:
+            self._boot_s = None
+            self._greet()
+        if self._switch_hit:
+            self._switch_hit = False
+            self._critical_alarm(1, now_s)
+        if self.state == "Home":
+            if now_s > self._homed_s:
+                self._finish_homing(now_s)
+            return
+        self._advance(now_s)
+        if self._asked:
+            self._report(now_s)
+        if self._dwelling and self.state == "Idle":
+            self._dwelling = False
+            self._say("ok")
+        while self._lines and self.state not in ("Hold", "Home") and not self._dwelling:
+            if answer := self._execute(self._lines.popleft(), now_s):
+                self._say(answer)
+
+    def _clear(self) -> None:
+        self._moves: deque[tuple[Vector, float]] = deque()
+        self._lines: deque[str] = deque()
+        self._typed: str = ""
+        self._feed, self._reports = 0.0, 0
+        self._deaf: bool = False
+        self._dwelling: bool = False
+        self._asked = self._started = self._relative = False
+
+    def _say(self, *lines: str) -> None:
+        self.send("".join(f"{line}\r\n" for line in lines))
+
+    def _greet(self) -> None:
+        self._say("", "Grbl 1.1h ['$' for help]")
+        if self.state == "Alarm":
+            self._say("[MSG:'$H'|'$X' to unlock]")
+
+    def _reset(self, now_s: float) -> None:
+        if self.carriage.moving(now_s) or self.state == "Home":
+            self._say("ALARM:6" if self.state == "Home" else "ALARM:3")
+            self.state = "Alarm"
+        self.carriage.place(self.carriage.position_at(now_s), now_s)
+        self.state = "Alarm" if self.state == "Alarm" else "Idle"
+        self._clear()
+        self._greet()
+
+    def _critical_alarm(self, code: int, now_s: float) -> None:
+        self.carriage.place(self.carriage.position_at(now_s), now_s)
+        self._clear()
+        self.state, self._deaf = "Alarm", True
+        self._say(f"ALARM:{code}", "[MSG:Reset to continue]")
+
+    def _axes(self, base: int) -> Vector:
+        return np.array([self.settings[base + axis] for axis in range(3)], float)
+
+    def _advance(self, now_s: float) -> None:
+        if self.state not in ("Run", "Jog") or self.carriage.moving(now_s):
+            return
+        if self._started and self._moves:
+            self._moves.popleft()
+        self._started = bool(self._moves)
+        if not self._moves:
+            self.state = "Idle"
+            return
+        target, feed = self._moves[0]
+        axis = int(np.abs(target - self.carriage.position_at(now_s)).argmax())
+        speed = min(feed, self.settings[110 + axis]) / 60
+        self.carriage.go(target, speed, self.settings[120 + axis], now_s)
+
+    def _report(self, now_s: float) -> None:
+        steps = self._axes(100)
+        position = np.round(self.carriage.position_at(now_s) * steps) / steps
+        state = self.state + (f":{self.carriage.moving(now_s):d}" if self.state == "Hold" else "")
+        machine = int(self.settings[10]) & 1
+        vectors = {"MPos": position} if machine else {"WPos": position - self.work_offset}
+        if self._reports % (10 if state == "Idle" else 30) == 0:
+            vectors["WCO"] = self.work_offset
+        unit_mm, digits = (25.4, 4) if self.settings[13] else (1, 3)
+        place, *offset = (
+            f"{name}:{','.join(f'{value / unit_mm:.{digits}f}' for value in vector)}"
+            for name, vector in vectors.items()
+        )
+        feed = f"FS:{self.carriage.speed(now_s) * 60 / unit_mm:.0f},0"
+        self._say(f"<{'|'.join([state, place, feed, *offset])}>")
+        self._asked, self._reports = False, self._reports + 1
+
+    def _finish_homing(self, now_s: float) -> None:
+        if not self.switch_works:
+            self._say("ALARM:9", "ok")
+            self.state = "Alarm"
+            return self._reset(now_s)
+        low = np.array([int(self.settings[23]) >> axis & 1 for axis in range(3)])
+        pull_off = self.settings[27]
+        self.carriage.place(np.where(low, pull_off - self._axes(130), -pull_off), now_s)
+        if self._asked:
+            self._report(now_s)
+        self.state = "Idle"
+        self._say("ok")
+
+    def _execute(self, line: str, now_s: float) -> str | None:
+        """The acknowledgement, or None if it comes later."""
+        if len(line) >= 80:
+            return "error:11"
+        if line.startswith("$J="):
+            return (
+                self._motion(line[3:], True, now_s) if self.state in ("Idle", "Jog") else "error:8"
+            )
+        if line.startswith("$"):
+            return self._system(line, now_s) if self.state in ("Idle", "Alarm") else "error:8"
+        if line and self.state in ("Alarm", "Jog"):
+            return "error:9"
+        return self._motion(line, False, now_s)
+
+    def _system(self, line: str, now_s: float) -> str | None:
+        if line == "$$":
+            self._say(*(f"${number}={value:g}" for number, value in self.settings.items()))
+        elif line == "$H" and not self.settings[22]:
+            return "error:5"
+        elif line == "$H":
+            self.state, self._homed_s = "Home", now_s + _HOMING_S
+            return None
+        elif line == "$X":
+            self.state = "Idle"
+            self._say("[MSG:Caution: Unlocked]")
+        elif setting := protocol.parse_setting(line):
+            self.settings[setting[0]] = setting[1]
+        else:
+            return "error:3"
+        return "ok"
+
+    def _motion(self, line: str, jog: bool, now_s: float) -> str | None:
+        if not re.fullmatch(f"(?:{_WORD})*", line):
+            return "error:2"
+        pairs = [(letter, float(value)) for letter, value in re.findall(_WORD, line)]
+        codes, words = {value for letter, value in pairs if letter == "G"}, dict(pairs)
+        if codes - {0, 1, 4, 21, 53, 90, 91, 94} or set(words) - set("GXYZFP"):
+            return "error:20"
+        relative = 91 in codes or (self._relative and 90 not in codes)
+        feed = np.inf if 0 in codes else words.get("F", 0 if jog else self._feed)
+        if not jog:
+            self._relative, self._feed = relative, words.get("F", self._feed)
+        if 4 in codes:
+            self._dwelling = True
+            return None
+        if not set(words) & set("XYZ"):
+            return "ok"
+        if not feed > 0:
+            return "error:22"
+        start = self._moves[-1][0] if self._moves else self.carriage.position_at(now_s)
+        zero = np.zeros(3) if 53 in codes else start if relative else self.work_offset
+        target = np.array(
+            [zero[n] + words[a] if a in words else start[n] for n, a in enumerate("XYZ")]
+        )
+        if self.settings[20] and ((target > 0) | (target < -self._axes(130))).any():
+            if not jog:
+                self._critical_alarm(2, now_s)
+            return "error:15" if jog else None
+        self._moves.append((np.round(target * self._axes(100)) / self._axes(100), feed))
+        self.state = "Jog" if jog else "Run"
+        self._advance(now_s)
+        return "ok"

@@ -1,0 +1,1 @@
+"""The IWR1443 radar, through its UART command line."""

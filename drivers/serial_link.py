@@ -1,0 +1,59 @@
+"""A serial line that carries text, with errors that name the device."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import serial
+from serial.tools import list_ports
+
+from mmsar.configs.errors import MmsarError
+
+_MAX_BUFFER = 2**16
+
+
+class SerialLink:
+    def __init__(self, port: serial.SerialBase, device: str) -> None:
+        self._port, self._buffer = port, bytearray()
+        self.name = f"{device} on {port.port}"
+
+    def write(self, data: bytes) -> None:
+        with self._guard():
+            self._port.write(data)
+
+    def read_until(self, end: bytes, deadline_s: float) -> str | None:
+        """The text up to and including `end`; None if perf_counter passes the deadline first."""
+        while (at := self._buffer.find(end)) < 0:
+            if time.perf_counter() > deadline_s:
+                return None
+            del self._buffer[:-_MAX_BUFFER]
+            with self._guard():
+                self._buffer += self._port.read(self._port.in_waiting or 1)  # type: ignore[attr-defined]
+        text = self._buffer[: at + len(end)].decode("ascii", errors="replace")
+        del self._buffer[: at + len(end)]
+        return text
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:  # pyserial's errors included
+            raise MmsarError(
+                f"Lost the {self.name} ({error}). Check its cable and power."
+            ) from error
+
+
+@contextmanager
+def open_link(url: str, device: str, setting: str) -> Iterator[SerialLink]:
+    """Open a port, or one of pyserial's URLs, at 115200 8N1."""
+    try:
+        port = serial.serial_for_url(url, 115200, timeout=0.02, write_timeout=1, exclusive=True)
+    except (OSError, ValueError) as error:
+        present = ", ".join(found.device for found in list_ports.comports()) or "none"
+        raise MmsarError(
+            f"Cannot open the {device}'s port ({error}). Plug it in, close other programs that use "
+            f"it, and set {setting} in the rig file; on Linux, join the dialout group. "
+            f"Ports here: {present}."
+        ) from error
+    with port:
+        yield SerialLink(port, device)

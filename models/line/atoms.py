@@ -1,0 +1,213 @@
+"""Compiled steps on single scatterers, for Fit.
+
+A residual is [element, (real, imaginary), sample]; a place is (range, sine of azimuth).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mmsar.models.arrays import Complex, Real, Whole
+from mmsar.models.kernels import cos_sin, f32, kernel
+
+
+class Geometry(NamedTuple):
+    antennas: Real  # [element, (tx, rx), xyz]
+    centre_per_m: float  # turns of phase a metre of path, at mid-band
+    offsets_per_m: Real  # [sample], from that
+    window: Real  # [sample], of sum 1
+    range_cell_m: float
+    sine_cell: float
+
+
+@kernel
+def _paths(geometry: Geometry, r: float, sine: float) -> Real:
+    """[(path, its slope with range, its slope with sine), element]"""
+    cosine = np.sqrt(max(1 - sine * sine, 1e-6))
+    x, z = r * sine, r * cosine
+    paths = np.zeros((3, len(geometry.antennas)))
+    for n in range(len(geometry.antennas)):
+        for end in range(2):
+            antenna = geometry.antennas[n, end]
+            dx, dz = x - antenna[0], z - antenna[2]
+            distance = np.sqrt(dx * dx + dz * dz + antenna[1] ** 2 + 1e-12)
+            paths[0, n] += distance
+            paths[1, n] += (dx * sine + dz * cosine) / distance
+            paths[2, n] += r * (dx - dz * sine / cosine) / distance
+    return paths
+
+
+@kernel
+def _turns(geometry: Geometry, path: Real) -> Real:
+    """Mid-band phase from the mean element's, so that moving a scatterer keeps its phase."""
+    turns: Real = ((path - path.mean()) * geometry.centre_per_m).astype(f32)
+    return turns
+
+
+@kernel
+def _match(residual: Real, geometry: Geometry, path: Real) -> Complex:
+    """[(plain, weighted by frequency offset), element]: the residual times the conjugate echo."""
+    sums = np.empty((2, len(path)), np.complex128)
+    turns, offsets, window = _turns(geometry, path), geometry.offsets_per_m, geometry.window
+    for n in range(len(path)):
+        real, imag, length, start = residual[n, 0], residual[n, 1], f32(path[n]), turns[n]
+        a = b = c = d = f32(0)
+        for k in range(len(offsets)):
+            cos, sin = cos_sin(start + length * offsets[k])
+            p = window[k] * (real[k] * cos + imag[k] * sin)
+            q = window[k] * (imag[k] * cos - real[k] * sin)
+            a, b, c, d = a + p, b + q, c + p * offsets[k], d + q * offsets[k]
+        sums[0, n], sums[1, n] = complex(a, b), complex(c, d)
+    return sums
+
+
+@kernel
+def _take_out(residual: Real, geometry: Geometry, path: Real, amplitude: complex) -> None:
+    turns, offsets = _turns(geometry, path), geometry.offsets_per_m
+    a, b = f32(amplitude.real), f32(amplitude.imag)
+    for n in range(len(path)):
+        real, imag, length, start = residual[n, 0], residual[n, 1], f32(path[n]), turns[n]
+        for k in range(len(offsets)):
+            cos, sin = cos_sin(start + length * offsets[k])
+            real[k] -= a * cos - b * sin
+            imag[k] -= a * sin + b * cos
+
+
+@kernel
+def _newton(
+    residual: Real, geometry: Geometry, paths: Real, held: complex
+) -> tuple[complex, float, float]:
+    """The amplitude here, `held` of which is already out of the residual, and a step in cells."""
+    sums = _match(residual, geometry, paths[0])
+    amplitude = held + sums[0].mean()
+    centre = geometry.centre_per_m
+    spread = np.sum(geometry.window * geometry.offsets_per_m**2)
+    down, across = paths[1] * geometry.range_cell_m, paths[2] * geometry.sine_cell
+    down_off, across_off = centre * (down - down.mean()), centre * (across - across.mean())
+    pull = 1 / (2 * np.pi * (amplitude + 1e-30))
+    g0 = (np.mean(down_off * sums[0] + down * sums[1]) * pull).imag
+    g1 = (np.mean(across_off * sums[0] + across * sums[1]) * pull).imag
+    h00 = np.mean(down_off**2 + spread * down**2)
+    h11 = np.mean(across_off**2 + spread * across**2) + 1e-5
+    h01 = np.mean(down_off * across_off + spread * down * across)
+    determinant = h00 * h11 - h01 * h01 + 1e-12
+    rows, columns = (h11 * g0 - h01 * g1) / determinant, (h00 * g1 - h01 * g0) / determinant
+    shorten = 1 / max(1.0, abs(rows) / 0.6, abs(columns) / 0.35)
+    return amplitude, rows * shorten, columns * shorten
+
+
+@kernel
+def _move(geometry: Geometry, place: Real, rows: float, columns: float) -> Real:
+    place[0] = max(place[0] + rows * geometry.range_cell_m, 1e-3)
+    place[1] = min(max(place[1] + columns * geometry.sine_cell, -0.999), 0.999)
+    return _paths(geometry, place[0], place[1])
+
+
+@kernel
+def measure(residual: Real, geometry: Geometry, places: Real) -> Complex:
+    amplitudes = np.empty(len(places), np.complex128)
+    for n in range(len(places)):
+        path = _paths(geometry, places[n, 0], places[n, 1])[0]
+        amplitudes[n] = _match(residual, geometry, path)[0].mean()
+    return amplitudes
+
+
+@kernel
+def subtract(residual: Real, geometry: Geometry, places: Real, amplitudes: Complex) -> None:
+    for n in range(len(places)):
+        _take_out(
+            residual, geometry, _paths(geometry, places[n, 0], places[n, 1])[0], amplitudes[n]
+        )
+
+
+@kernel
+def absorb(
+    residual: Real, geometry: Geometry, places: Real, amplitudes: Complex, gain: float
+) -> None:
+    for n in range(len(places)):
+        share = gain * measure(residual, geometry, places[n : n + 1])
+        subtract(residual, geometry, places[n : n + 1], share)
+        amplitudes[n] += share[0]
+
+
+@kernel
+def step(
+    residual: Real, geometry: Geometry, places: Real, amplitudes: Complex, which: Whole
+) -> Real:
+    """One Gauss-Newton step on each in turn. Returns how far each changed, in cells or shares."""
+    changes = np.empty(len(which))
+    for i, n in enumerate(which):
+        paths = _paths(geometry, places[n, 0], places[n, 1])
+        amplitude, rows, columns = _newton(residual, geometry, paths, amplitudes[n])
+        _take_out(residual, geometry, paths[0], -amplitudes[n])
+        _take_out(residual, geometry, _move(geometry, places[n], rows, columns)[0], amplitude)
+        grown = abs(amplitude - amplitudes[n]) / (abs(amplitude) + 1e-30)
+        changes[i], amplitudes[n] = max(abs(rows), abs(columns), grown), amplitude
+    return changes
+
+
+@kernel
+def _best_rival(
+    geometry: Geometry, place: Real, values: Complex, path: Real
+) -> tuple[float, float]:
+    """The other azimuth of this range at which the elements' values add up best."""
+    sines = np.arange(-1, 1, geometry.sine_cell / 2).astype(f32)
+    real, imag, r = np.zeros(len(sines), f32), np.zeros(len(sines), f32), f32(place[0])
+    per_m = f32(2 * geometry.centre_per_m)
+    for n in range(len(path)):
+        x = f32((geometry.antennas[n, 0, 0] + geometry.antennas[n, 1, 0]) / 2)
+        own = np.sqrt(max(r * r + x * (x - f32(2) * r * f32(place[1])), f32(0)))
+        a, b = f32(values[n].real), f32(values[n].imag)
+        for j in range(len(sines)):
+            other = np.sqrt(max(r * r + x * (x - f32(2) * r * sines[j]), f32(0)))
+            cos, sin = cos_sin((other - own) * per_m)
+            real[j] += a * cos + b * sin
+            imag[j] += b * cos - a * sin
+    power = (real**2 + imag**2) * (np.abs(sines - place[1]) > 1.5 * geometry.sine_cell)
+    return float(sines[power.argmax()]), float(np.sqrt(power.max())) / len(path)
+
+
+@kernel
+def jump(residual: Real, geometry: Geometry, places: Real, amplitudes: Complex, n: int) -> bool:
+    """Move scatterer n to its best ghost position, if that explains more of the echoes."""
+    path = _paths(geometry, places[n, 0], places[n, 1])[0]
+    values = _match(residual, geometry, path)[0] + amplitudes[n]
+    here = abs(values.mean())
+    sine, strength = _best_rival(geometry, places[n], values, path)
+    if strength < 0.85 * here:
+        return False
+    _take_out(residual, geometry, path, -amplitudes[n])
+    rival = np.array([places[n, 0], sine])
+    amplitude, rows, columns = 0j, 0.0, 0.0
+    for _ in range(4):
+        paths = _move(geometry, rival, rows, columns)
+        amplitude, rows, columns = _newton(residual, geometry, paths, 0j)
+    better = abs(amplitude) > 1.001 * here
+    if better:
+        places[n], amplitudes[n], path = rival, amplitude, paths[0]
+    _take_out(residual, geometry, path, amplitudes[n])
+    return bool(better)
+
+
+@kernel
+def gram(geometry: Geometry, places: Real) -> Complex:
+    """[i, j]: what a unit scatterer at place j reads at place i."""
+    count, elements = len(places), len(geometry.antennas)
+    paths, turns = np.empty((count, elements)), np.empty((count, elements), f32)
+    for i in range(count):
+        paths[i] = _paths(geometry, places[i, 0], places[i, 1])[0]
+        turns[i] = _turns(geometry, paths[i])
+    # The window is nearly a shorter flat one, whose response is a sinc.
+    width = np.sqrt(3 * np.sum(geometry.window * geometry.offsets_per_m**2))
+    matrix = np.eye(count).astype(np.complex128)
+    for i in range(count):
+        for j in range(i):
+            real = imag = f32(0)
+            for n in range(elements):
+                apart = f32((paths[j, n] - paths[i, n]) * width) + f32(1e-6)
+                lobe = cos_sin(apart)[1] / (f32(2 * np.pi) * apart)
+                cos, sin = cos_sin(turns[j, n] - turns[i, n])
+                real, imag = real + lobe * cos, imag + lobe * sin
+            matrix[i, j] = complex(real, imag) / elements
+            matrix[j, i] = complex(real, -imag) / elements
+    return matrix

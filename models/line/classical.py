@@ -1,0 +1,112 @@
+"""Range-azimuth imaging without a network: the plain images, and the paper's comparisons."""
+
+import numpy as np
+from scipy import ndimage
+
+from mmsar.models.arrays import Real
+from mmsar.models.line import blobs
+from mmsar.models.line.backprojection import compress, hann
+from mmsar.models.line.fit import Fit
+from mmsar.models.line.image import LineImage
+from mmsar.models.line.levels import detection_ratio
+from mmsar.models.sstu.frontend import ALL_CHANNELS, Spectrum
+
+# The paper's settings.
+_GUARD_CELLS, _TRAINING_CELLS, _FALSE_ALARM_RATE = 2, 8, 1e-3
+_CLEAN_GAIN = 0.1
+_OMP_ATOMS = 64
+_CLEAN_CYCLES = 60
+
+
+def image_bp(spectrum: Spectrum) -> LineImage:
+    return _with_peaks(np.abs(spectrum.values), spectrum)
+
+
+def image_fft(spectrum: Spectrum) -> LineImage:
+    return _with_peaks(_far_field(spectrum), spectrum)
+
+
+def image_cfar(spectrum: Spectrum) -> LineImage:
+    """The 2-D FFT's cells that pass a cell-averaging detector."""
+    image = _far_field(spectrum)
+    inner, outer = 2 * _GUARD_CELLS + 1, 2 * (_GUARD_CELLS + _TRAINING_CELLS) + 1
+    power = image.astype(float) ** 2
+    ring = ndimage.uniform_filter(power, outer) * outer**2
+    ring -= ndimage.uniform_filter(power, inner) * inner**2
+    factor = _FALSE_ALARM_RATE ** (-1 / (outer**2 - inner**2)) - 1
+    return _with_peaks(image * (power > factor * ring), spectrum)
+
+
+def image_clean(spectrum: Spectrum) -> LineImage:
+    """CLEAN's components over what it leaves. Ranges far enough apart are cleaned side by side."""
+    grid, fit = spectrum.grid, Fit(spectrum.aperture, spectrum.grid)
+    rows, residual = np.arange(grid.rows), np.zeros(spectrum.values.shape, np.float32)
+    for _ in range(_CLEAN_CYCLES):
+        residual[rows] = fit.residual_rows(rows, grid.sin_azimuth)
+        peaks = residual.max(axis=1)
+        top = (peaks == ndimage.maximum_filter1d(peaks, 5)) & (peaks > _floor(spectrum))
+        if not top.any():
+            break
+        cells = np.flatnonzero(top).astype(float), residual[top].argmax(axis=1).astype(float)
+        fit.add(np.column_stack(grid.from_cells(*cells)), _CLEAN_GAIN)
+        rows = np.flatnonzero(ndimage.binary_dilation(top, iterations=8))
+    return _with_peaks(_on_cells(fit) + residual, spectrum)
+
+
+def image_omp(spectrum: Spectrum) -> LineImage:
+    """Orthogonal matching pursuit on the grid's cells."""
+    grid, fit = spectrum.grid, Fit(spectrum.aperture, spectrum.grid)
+    rows, residual = np.arange(grid.rows), np.zeros(spectrum.values.shape, np.float32)
+    floor = _floor(spectrum)[:, None]
+    for _ in range(_OMP_ATOMS):
+        residual[rows] = fit.residual_rows(rows, grid.sin_azimuth)
+        row, column = np.unravel_index(np.argmax(residual * (residual > floor)), residual.shape)
+        if residual[row, column] <= floor[row, 0]:
+            break
+        place = np.array([[grid.range_m[row], grid.sin_azimuth[column]]])
+        fit.add(place)
+        fit.solve_amplitudes(fit.near(place, rows=8))
+        rows = np.flatnonzero(np.abs(np.arange(grid.rows) - row) <= 16)
+    return _with_peaks(_on_cells(fit), spectrum)
+
+
+def image_l1(spectrum: Spectrum) -> LineImage:
+    """The lasso of SSTU's front end, alone."""
+    rows, image = spectrum.occupied_rows(), np.zeros(spectrum.values.shape, np.float32)
+    if len(rows):
+        image[rows] = spectrum.features(rows, ALL_CHANNELS)[3] * spectrum.scale[rows, None]
+    return _with_peaks(image, spectrum)
+
+
+def _far_field(spectrum: Spectrum) -> Real:
+    """The paper's 2-D FFT. Its azimuth transform is a matrix, so elements need not be on a grid."""
+    aperture, grid = spectrum.aperture, spectrum.grid
+    profiles = compress(aperture.echoes, hann(aperture.samples), oversampling=2)[:, : grid.rows]
+    phase = (4 * np.pi / aperture.wavelength_m * np.outer(aperture.x_m, grid.sin_azimuth)).astype(
+        np.float32
+    )
+    steering = (np.cos(phase) + 1j * np.sin(phase)) * spectrum.weights[:, None].astype(np.float32)
+    image: Real = np.abs(profiles.T @ steering) / len(profiles)
+    return image
+
+
+def _on_cells(fit: Fit) -> Real:
+    image = np.zeros((fit.grid.rows, fit.grid.columns), complex)
+    row, column = (np.rint(cells).astype(int) for cells in fit.grid.to_cells(*fit.places.T))
+    np.add.at(image, (row, column), fit.amplitudes)
+    return np.abs(image).astype(np.float32)
+
+
+def _floor(spectrum: Spectrum) -> Real:
+    return np.asarray(
+        np.maximum(detection_ratio(spectrum.grid) * spectrum.noise, 0.1 * spectrum.scale)
+    )
+
+
+def _with_peaks(image: Real, spectrum: Spectrum) -> LineImage:
+    """Peaks count as targets above the noise and the first sidelobes (-13 dB) of their range."""
+    grid = spectrum.grid
+    floor = np.maximum(_floor(spectrum), 0.25 * spectrum.scale)
+    return LineImage.of(
+        image, grid, blobs.peaks(grid, image * grid.visible(), floor), spectrum.noise
+    )

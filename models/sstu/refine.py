@@ -1,0 +1,165 @@
+"""sstu-refined: the network proposes, and a fit to the raw echoes confirms, moves or rejects."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from mmsar.models.arrays import Flags, Real
+from mmsar.models.line import blobs
+from mmsar.models.line.aperture import BLIND_M, points_at
+from mmsar.models.line.fit import Fit
+from mmsar.models.line.image import LineImage
+from mmsar.models.line.levels import detection_ratio
+from mmsar.models.sstu.frontend import Spectrum
+from mmsar.models.sstu.imager import predict
+
+MAX_TARGETS = 512
+_ROUNDS = 5
+_EXTENDED_CELLS = 7
+# Shares of the strongest echo nearby. Channel errors leave false lobes that no point explains,
+# so what the network did not propose has to be stronger than what it did.
+_KEEP_SHARE, _ADD_SHARE = 0.13, 0.2
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """A long blob of the network's picture."""
+
+    box: tuple[slice, ...]
+    values: Real  # inside the box; zero off the shape
+    cover: Flags
+
+
+def image_refined(spectrum: Spectrum, weights: Path | None = None) -> LineImage:
+    grid, proposal = spectrum.grid, predict(spectrum, weights)
+    judge, shapes = _Judge(spectrum), _long_shapes(proposal, spectrum.scale)
+    objects, claimed = np.zeros_like(proposal), np.zeros(proposal.shape, bool)
+    for shape in shapes:
+        claimed[shape.box] |= shape.cover
+    floor = np.maximum(2 * spectrum.noise, 0.08 * spectrum.scale)
+    points = blobs.read(grid, proposal * ~claimed, floor)
+    points = points[np.argsort(-points[:, 2])[:MAX_TARGETS]]
+    # Strong before weak, so that a smeared ghost finds its source already taken out.
+    for shape in shapes:
+        stronger = points[:, 2] > 2 * shape.values.max()
+        judge.admit(points[stronger, :2])
+        points = points[~stronger]
+        if judge.admit_shape(shape):
+            objects[shape.box] = np.maximum(objects[shape.box], shape.values)
+    judge.admit(points[:, :2])
+    for _ in range(_ROUNDS):
+        if not len(places := judge.search(claimed)[: MAX_TARGETS - len(judge.fit)]):
+            break
+        judge.admit(places)
+    points = np.column_stack([judge.fit.places, np.abs(judge.fit.amplitudes)])
+    points = points[points_at(points[:, 0], points[:, 1])[:, 2] > BLIND_M]
+    image = blobs.draw(grid, *points.T) + objects
+    floor = np.maximum(0.4 * ndimage.maximum_filter1d(objects.max(axis=1), 7), 3 * judge.noise)
+    crests = blobs.peaks(grid, objects, floor)
+    return LineImage.of(image, grid, np.concatenate([points, crests]), judge.noise)
+
+
+def _long_shapes(proposal: Real, scale: Real) -> list[_Shape]:
+    """Strongest first. They are shown as the network drew them, not as rows of points."""
+    around = np.ones((3, 3))
+    labels, _ = ndimage.label(proposal > 0.1 * scale[:, None], around)
+    shapes = []
+    for label, tight in enumerate(ndimage.find_objects(labels), start=1):
+        if max(side.stop - side.start for side in tight) >= _EXTENDED_CELLS:
+            box = tuple(slice(max(0, side.start - 1), side.stop + 1) for side in tight)
+            cover = ndimage.binary_dilation(labels[box] == label, around)
+            shapes.append(_Shape(box, proposal[box] * cover, cover))
+    return sorted(shapes, key=lambda shape: -shape.values.max())
+
+
+class _Judge:
+    """Keeps in the fit only what stands out of the noise and the misfit of its range."""
+
+    def __init__(self, spectrum: Spectrum) -> None:
+        self.fit = Fit(spectrum.aperture, spectrum.grid)
+        self._spectrum, self._grid = spectrum, spectrum.grid
+        self._elements = len(spectrum.aperture.echoes)
+        self._ratio = detection_ratio(spectrum.grid)
+        self._stale = np.ones(self._grid.rows, bool)  # rows whose residual is yet to be searched
+        self._tried = np.empty((0, 2))
+        self.noise = spectrum.noise
+
+    def admit(self, places: Real) -> None:
+        fit = self.fit
+        fit.add(places)
+        changed = fit.near(places)
+        for _ in range(_ROUNDS):
+            if not changed.any():
+                break
+            fit.polish(changed)
+            jumped = fit.try_ghosts(changed)
+            fit.polish(fit.near(fit.places[jumped]))
+            weak = self._weakest(changed)
+            disturbed = fit.places[jumped | weak]
+            self._mark(fit.places[changed])
+            fit.remove(weak)
+            changed = fit.near(disturbed)
+
+    def admit_shape(self, shape: _Shape) -> bool:
+        """Whether the residual still shows it; if so, it is taken out."""
+        (rows, columns), (row, column) = shape.box, blobs.ridge(shape.values)
+        drawn = shape.values[np.rint(row).astype(int), column]
+        places = np.column_stack(self._grid.from_cells(row + rows.start, column + columns.start))
+        seen = np.average(np.abs(self.fit.measure(places)), weights=drawn)
+        floor = max(_KEEP_SHARE * self._spectrum.scale[rows].max(), 2 * self.noise[rows].max())
+        if seen < max(0.4 * drawn.mean(), floor):
+            return False
+        self.fit.subtract_object(places)
+        return True
+
+    def search(self, claimed: Flags) -> Real:
+        """The residual's peaks that may be targets, at most one from each range."""
+        grid, rows, misfit = self._grid, np.flatnonzero(self._stale), self._misfit()
+        residual = (
+            self.fit.residual_rows(rows, grid.sin_azimuth) * (grid.visible() & ~claimed)[rows]
+        )
+        peaks, columns = np.zeros(grid.rows), np.zeros(grid.rows)
+        peaks[rows], columns[rows] = residual.max(axis=1), residual.argmax(axis=1)
+        # A point between cells reads a fifth or more too low.
+        floor = 0.8 * np.maximum(
+            self._ratio * np.minimum(misfit, 1.5 * self.noise), _ADD_SHARE * self._spectrum.scale
+        )
+        found = np.flatnonzero((peaks > floor) & (peaks == ndimage.maximum_filter1d(peaks, 5)))
+        places = np.column_stack(grid.from_cells(found.astype(float), columns[found]))
+        places = places[~(places[:, None] == self._tried).all(axis=2).any(axis=1)]
+        self._tried = np.concatenate([self._tried, places])
+        self._stale[:] = False
+        self._mark(places)
+        return np.asarray(places)
+
+    def _mark(self, places: Real) -> None:
+        rows = self._rows(places)[:, None] + np.arange(-3, 4)
+        self._stale[np.clip(rows, 0, self._grid.rows - 1)] = True
+
+    def _rows(self, places: Real) -> np.ndarray:
+        rows = np.rint(self._grid.to_cells(*places.T)[0]).astype(int)
+        return np.asarray(np.clip(rows, 0, self._grid.rows - 1))
+
+    def _misfit(self) -> Real:
+        """The rms that the residual of each row puts on an amplitude; updates the noise."""
+        own, around = self.fit.residual_power()
+        self.noise = np.sqrt(around / self._elements)
+        power = np.maximum(around, own * (1 - 2 / np.sqrt(self._elements)))
+        return np.asarray(np.sqrt(power / self._elements))
+
+    def _weakest(self, chosen: Flags) -> Flags:
+        """Those that fail. Of neighbours that fail, only the worst: they may share one target."""
+        fit = self.fit
+        unique = fit.solve_amplitudes(chosen)
+        places, amplitude = fit.places[chosen], np.abs(fit.amplitudes[chosen])
+        rows = self._rows(places)
+        margin = np.minimum(
+            amplitude * unique / (self._ratio * self._misfit()[rows]),
+            amplitude * unique**0.5 / (_KEEP_SHARE * self._spectrum.scale[rows]),
+        )
+        rivals = (np.abs(rows[:, None] - rows) <= 3) & (unique < 0.9)[:, None] & (unique < 0.9)
+        weak = np.zeros(len(fit), bool)
+        weak[chosen] = (margin < 1) & ~(rivals & (margin < margin[:, None])).any(axis=1)
+        return weak
