@@ -12,7 +12,7 @@ class Truth:
     def __init__(self, echoes: Tensor, phase: Tensor, optics: Optics) -> None:
         self._echoes, self._phase = echoes, phase[..., None]
         self._propagator = optics.at(torch.zeros_like(phase[:, 0]))
-        weight = power(echoes).mean(2, keepdim=True) ** 0.75 + 0.005
+        weight = power(echoes).mean(2, keepdim=True) ** 0.75 + 0.008
         self._weight = weight / weight.sum(1, keepdim=True)
         ramp = torch.linspace(-1, 1, phase.shape[1], device=phase.device)[:, None]
         ramp = ramp - self._mean(ramp[None])
@@ -37,14 +37,15 @@ class Truth:
         return (self._mean(residual**2) + 1e-8).sqrt().flatten()
 
     def image_error(self, residual: Tensor) -> Tensor:
-        """Root mean square difference of the magnitudes, relative to the true image's."""
-        difference = (self.magnitude(residual) - self.image).square().mean((1, 2))
+        """Relative difference of the images, compressed so that faint parts count too."""
+        found, true = ((image + 0.1).sqrt() for image in (self.magnitude(residual), self.image))
+        difference = 4 * (found - true).square().mean((1, 2))
         return (difference / self.image.square().mean((1, 2)) + 1e-8).sqrt()
 
     def loss(self, phase: Tensor) -> Tensor:
         """For each scene. Logarithms keep hopeless scenes from drowning the others."""
         residual, slope = self.residual(phase)
-        blur = (self.rms(residual) + 0.06).log() + 2 * (self.image_error(residual) + 0.025).log()
+        blur = (self.rms(residual) + 0.06).log() + 2 * (self.image_error(residual) + 0.03).log()
         return blur / 3 + 0.3 * (slope.square() * 25 + 1).log()
 
     def _mean(self, values: Tensor) -> Tensor:

@@ -141,7 +141,7 @@ def _random_patches(rng: np.random.Generator, extent: Real, depth_rad: float) ->
     scale = np.sqrt(extent[0] * np.clip(extent[1], 9, extent[0] + 9))
     patches = []
     for number in range(rng.choice([1, 2, 3, 5], p=[0.5, 0.27, 0.15, 0.08])):
-        size = scale * log_uniform(rng, 0.35, 1.2) * np.exp(rng.normal(0, 0.15, 2))
+        size = scale * log_uniform(rng, 0.38, 1.25) * np.exp(rng.normal(0, 0.15, 2))
         centre = extent * rng.normal(0, [0.1, 0.15])
         strength, behind = 1.0, misjudged
         if number:
@@ -162,7 +162,7 @@ def _random_patches(rng: np.random.Generator, extent: Real, depth_rad: float) ->
 def _dress(rng: np.random.Generator, cover: Real, centre: Real, behind: float) -> Patch:
     """Give an outline a surface; some have a second part of another material and form."""
     reflectivity, height = _random_surface(rng, cover)
-    if rng.random() < 0.3:
+    if rng.random() < 0.4:
         other, other_height = _random_surface(rng, cover, plain=0.15)
         part = smooth_field(rng, cover.shape, max(cover.shape) * rng.uniform(0.5, 1.5))
         second = part > np.median(part[cover >= cover.max() / 2])
@@ -180,7 +180,7 @@ def _random_surface(
 ) -> tuple[Complex, Real]:
     x, y = ((np.arange(side, dtype=f32) - side / 2) * CELL for side in cover.shape)
     x = x[:, None]
-    tilt = rng.normal(0, rng.choice([0.012, 0.03, 0.08], p=[0.5, 0.35, 0.15]), 2).astype(f32)
+    tilt = rng.normal(0, rng.choice([0.012, 0.035, 0.09], p=[0.42, 0.33, 0.25]), 2).astype(f32)
     height = tilt[0] * x + tilt[1] * y
     reflectivity = cover * _phasor(np.array(rng.uniform(0, 2 * np.pi)))
     if rng.random() < 0.6:  # no sheet is quite flat

@@ -30,19 +30,20 @@ _FOCUSING = {"rigid": RigidFocusing, "paper": PaperFocusing}
 # Apertures in cells of the network's grid, and how often each is drawn. Few, because the
 # convolution library prepares itself anew for each size.
 _APERTURES = {
-    (84, 22): 0.3,
+    (84, 22): 0.17,
     (116, 22): 0.16,
-    (60, 30): 0.14,
-    (84, 42): 0.12,
-    (100, 58): 0.06,
-    (44, 18): 0.07,
-    (72, 14): 0.06,
-    (164, 30): 0.05,
-    (84, 6): 0.025,
-    (84, 2): 0.015,
+    (60, 30): 0.1,
+    (84, 42): 0.2,
+    (100, 58): 0.17,
+    (124, 42): 0.05,
+    (44, 18): 0.05,
+    (72, 14): 0.04,
+    (164, 30): 0.03,
+    (84, 6): 0.02,
+    (84, 2): 0.01,
 }
 _PIXELS_A_BATCH = 24_000
-_GROUPS = 6000  # of scenes, each made once and then shaken and mirrored anew
+_GROUPS = 5000  # of scenes, each made once and then shaken and mirrored anew
 _STEADY_SHARE = 0.1
 _TAUGHT_STAGES = 5  # in one step
 _ARGUMENTS = ("echoes", "measured", "cues", "along", "across")
@@ -50,7 +51,7 @@ _Scene = tuple[Sweep, float]  # a steady sweep, and its refocus
 
 
 class IfnetTask(Task):
-    default_steps = 27_000
+    default_steps = 23_000
     learning_rate = 3e-3
 
     def __init__(
@@ -91,7 +92,7 @@ class IfnetTask(Task):
         importance = 1 - 0.7 * steady
         losses = [
             (truth.loss(found.phase) * importance).mean()
-            + 25 * functional.smooth_l1_loss(found_refocus, refocus, beta=0.005)
+            + 18 * functional.smooth_l1_loss(found_refocus, refocus, beta=0.005)
             + 0.3 * functional.binary_cross_entropy_with_logits(found.steady, steady)
             for found, found_refocus in islice(results, _TAUGHT_STAGES + (not skipped))
         ]
