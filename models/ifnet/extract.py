@@ -7,6 +7,7 @@ import numpy as np
 from mmsar.configs.errors import MmsarError
 from mmsar.models.arrays import Real, Whole
 from mmsar.models.ifnet.sweep import Line
+from mmsar.models.planar.depth import SILENT
 from mmsar.models.planar.monostatic import (
     baseline_moments_m2,
     boresight_range_m,
@@ -49,12 +50,13 @@ def extract_line(scan: Scan, depth_m: float) -> Extract:
     middle = layout[row].mean(axis=0)
     along, drift = (centres[:, row].mean(axis=1) @ to_fresnel).T
     across = layout[:, 1] - middle[1]
-    _check_sweep(along, drift, across[row])
-    order = np.argsort(along, kind="stable")
-    values = gate(scan, boresight_range_m(scan, depth_m), window[None] / window.sum())[0]
-    values = values[order][:, row]
-    if not values.any():
-        raise MmsarError("The scan's echoes are all zero. Check the capture and its calibration.")
+    values = gate(scan, boresight_range_m(scan, depth_m), window[None] / window.sum())[0][:, row]
+    heard = np.flatnonzero(values.any(axis=1))  # a lost frame is all zero, and has no phase
+    if not len(heard):
+        raise MmsarError(SILENT)
+    order = heard[np.argsort(along[heard], kind="stable")]
+    _check_sweep(along[order], drift[order], across[row])
+    values = values[order]
     values /= np.abs(values).max()
     line = Line(values, along[order], drift[order], across[row], wavenumber * depth_m)
     return Extract(line, order, across, wavenumber)

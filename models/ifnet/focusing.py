@@ -201,5 +201,12 @@ class PaperFocusing(Focusing):
 
 
 def _normed(layer: nn.Conv2d | nn.ConvTranspose2d) -> list[nn.Module]:
-    instance_norm = nn.GroupNorm(layer.out_channels, layer.out_channels)
-    return [layer, instance_norm, nn.ReLU()]
+    return [layer, _InstanceNorm(), nn.ReLU()]
+
+
+class _InstanceNorm(nn.Module):
+    """torch's own would take most of a training step with channels last."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        centred = maps - maps.mean((2, 3), keepdim=True)
+        return centred * ((centred * centred).mean((2, 3), keepdim=True) + 1e-5).rsqrt()

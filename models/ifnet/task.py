@@ -84,7 +84,8 @@ class IfnetTask(Task):
         echoes, measured, cues, along, across, phase, refocus, steady, skipped = batch
         optics = Optics(along, across, echoes)
         truth = Truth(echoes, phase, optics)
-        results = self.network.unfold(echoes, measured, cues, optics, int(skipped) + _TAUGHT_STAGES)
+        taught = min(_TAUGHT_STAGES, self.network.stages)
+        results = self.network.unfold(echoes, measured, cues, optics, int(skipped) + taught)
         with torch.no_grad():  # late stages are taught too, without paying for the early ones
             for _ in range(int(skipped)):
                 next(results)
@@ -94,7 +95,7 @@ class IfnetTask(Task):
             (truth.loss(found.phase) * importance).mean()
             + 18 * functional.smooth_l1_loss(found_refocus, refocus, beta=0.005)
             + 0.3 * functional.binary_cross_entropy_with_logits(found.steady, steady)
-            for found, found_refocus in islice(results, _TAUGHT_STAGES + (not skipped))
+            for found, found_refocus in islice(results, taught + (not skipped))
         ]
         weights = torch.arange(1.0, len(losses) + 1, device=echoes.device)
         return torch.stack(losses) @ weights / weights.sum()
@@ -118,7 +119,7 @@ class IfnetTask(Task):
                 for axes, image, title in zip(
                     panels[:, number], images, ("shaken", "focused", "steady"), strict=True
                 ):
-                    axes.imshow(image[0].T.cpu(), origin="lower", aspect=PITCH[1] / PITCH[0])
+                    axes.imshow(image[0].T.cpu().numpy(), origin="lower", aspect=PITCH[1] / PITCH[0])
                     axes.set(title=title, xticks=[], yticks=[])
         figure.savefig(picture)
         error_rad, gain_db, depth_error = torch.cat(scores, 1)

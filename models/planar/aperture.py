@@ -41,7 +41,8 @@ class Aperture:
         fresnel_m = np.sqrt(wavelength_m * depth_m / (4 * np.pi))
         margin_m = max(_MARGIN_M, 3 * fresnel_m)
         reach_m = self.extent_m[:2].max() + margin_m
-        pixel_m = wavelength_m / 4 * max(1, np.hypot(reach_m, depth_m) / reach_m / 2)
+        detail_m = wavelength_m / 4 * np.hypot(reach_m, depth_m) / reach_m
+        pixel_m = max(wavelength_m / 4, min(detail_m / 2, 0.4 * fresnel_m))
         halves = np.ceil((self.extent_m[:2] / 2 + margin_m) / pixel_m)
         if np.prod(2 * halves + 1) > MAX_PIXELS:
             raise MmsarError(
@@ -66,11 +67,12 @@ class Aperture:
         shape = cells + 2
         corners = x * shape[1] + y + np.array([0, 1, shape[1], shape[1] + 1])[:, None]
         shares = np.array([(1 - u) * (1 - v), (1 - u) * v, u * (1 - v), u * v])
+        blur = np.where(self.pitch_m > 0, 0.6, 1.0)  # in cells
         weights = np.ones(len(x))
         for _ in range(4):
             density = np.bincount(corners.ravel(), (shares * weights).ravel(), shape.prod())
             inner = density.reshape(shape)[:-1, :-1]
-            ndimage.gaussian_filter(inner, 1.0, output=inner, mode="reflect", truncate=3)
+            ndimage.gaussian_filter(inner, blur, output=inner, mode="reflect", truncate=3)
             local = np.sum(density[corners] * shares, axis=0)
             weights /= local
             if np.ptp(local) < 0.02 * local.mean():

@@ -20,6 +20,7 @@ from mmsar.models.scan import Scan
 
 MAX_DEPTH_M = 50.0
 NEAREST_M = 0.06  # of the search; the transmitters' leakage lies closer
+SILENT = "The scan's echoes are all zero. Check the capture and its calibration."
 _WIDEST_CELL_M = 0.4  # a coarser range resolution says nothing about a near object
 
 
@@ -73,7 +74,7 @@ def search_span_m(aperture: Aperture) -> tuple[float, float]:
     if aperture.extent_m[:2].max() < 4 * aperture.scan.wavelength_m:
         raise MmsarError("The aperture is too small to find the object's depth. Give --depth.")
     if not aperture.scan.echoes.any():
-        raise MmsarError("The scan's echoes are all zero. Check the capture and its calibration.")
+        raise MmsarError(SILENT)
     near_m = NEAREST_M + float(aperture.extent_m[2])
     return near_m, near_m + max(1.0, 5 * float(aperture.extent_m[:2].max()))
 
