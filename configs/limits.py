@@ -24,7 +24,7 @@ def packet_delay_us(rig: Rig) -> float:
 
 
 def check_limits(rig: Rig) -> None:
-    if problems := [*chip_problems(rig.chirp), *_link_problems(rig)]:
+    if problems := list(chip_problems(rig.chirp)) or list(_link_problems(rig)):
         raise MmsarError(f"This rig cannot run: {'. '.join(problems)}.")
 
 
@@ -41,6 +41,7 @@ def chip_problems(chirp: Chirp) -> Iterator[str]:
     active_ms = chirp.chirps * chirp.chirp_period_s * 1e3
     shortest_ms = max(1.0, _up(active_ms + _FRAME_GAP_MS))
     if not shortest_ms <= chirp.frame_period_ms <= 1000:
+        shortest_ms = max(shortest_ms, _up(chirp.frame_bytes / link_rate_bytes_s(5) * 1e3))
         yield (
             f"frame_period_ms is {chirp.frame_period_ms:g}, and must hold {active_ms:.3g} ms of "
             f"chirps and a pause; use {shortest_ms:g} to 1000"

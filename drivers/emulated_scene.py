@@ -26,7 +26,8 @@ REFLECTORS = np.array(
     ]
 )
 _NOISE_COUNTS = 120
-_GRID_M = 1e-5  # chirps closer than this share one simulation
+_NOISE_PEAK = 5 * _NOISE_COUNTS
+_GRID_M = 6e-5  # loops closer than this share one simulation
 
 
 class Room:
@@ -34,28 +35,30 @@ class Room:
 
     def __init__(self, rig: Rig, seed: int) -> None:
         self._rig, self._rng = rig, np.random.default_rng(seed)
-        self._noise = self._rng.normal(0, _NOISE_COUNTS, 2**20).astype(np.float32)
+        noise = self._rng.normal(0, _NOISE_COUNTS, 2**20)
+        self._noise = np.rint(noise.clip(-_NOISE_PEAK, _NOISE_PEAK)).astype(np.int16)
 
     def frame(self, chirp: Chirp, x_m: NDArray[np.float64]) -> bytes:
         """x_m[loop, transmitter] is where the board is at each chirp."""
         calibration, receivers = self._rig.calibration, len(chirp.receivers)
         tx, rx = (a.reshape(-1, receivers, 3) for a in self._rig.antennas.channels_m(chirp))
-        cells, loops = np.unique(np.rint(x_m / _GRID_M), axis=0, return_inverse=True)
-        shift = cells[..., None, None] * _GRID_M * np.array([1, 0, 0])
-        tx, rx = ((a + shift).reshape(len(cells), -1, 3) for a in (tx, rx))
+        _, first, loops = np.unique(x_m[:, 0] // _GRID_M, return_index=True, return_inverse=True)
+        shift = x_m[first, :, None, None] * np.array([1, 0, 0])
+        tx, rx = ((a + shift).reshape(len(first), -1, 3) for a in (tx, rx))
         points = np.insert(REFLECTORS[:, :2], 1, 0, axis=1)
         echoes = simulate(points, REFLECTORS[:, 2], tx, rx, chirp.frequency_hz).echoes
         gain_db = np.array(calibration.channel_gain_db or [0])[:, None]
         phase = np.radians(calibration.channel_phase_deg or [0])[:, None]
         delay = 4 * np.pi * chirp.frequency_hz * calibration.range_bias_mm * 1e-3 / LIGHT_M_S
-        echoes *= 10 ** (gain_db / 20) * np.exp(1j * (phase + delay))
-        clean = to_words(echoes.reshape(len(cells), -1, receivers, chirp.samples), chirp)
-        words = clean[loops.ravel()].ravel()
+        errors = (10 ** (gain_db / 20) * np.exp(1j * (phase + delay))).astype(np.complex64)
+        samples = (echoes * errors).astype(np.complex64, copy=False)
+        clean = to_words(samples.reshape(len(first), -1, receivers, chirp.samples), chirp)
+        full_scale = 2 ** (chirp.adc_bits - 1)
+        room = full_scale - _NOISE_PEAK - 1
+        words = np.clip(clean, -room, room).astype("<i2")[loops].ravel()
         for part in np.split(words, range(2**19, len(words), 2**19)):
             part += self._noise[self._rng.integers(2**19) :][: len(part)]
-        full_scale = 2 ** (chirp.adc_bits - 1)
-        counts = np.clip(words, -full_scale, full_scale - 1, out=words).astype("<i2")
-        return np.asarray(counts.view("<u2") & (2 * full_scale - 1)).tobytes()
+        return np.asarray(words.view("<u2") & (2 * full_scale - 1)).tobytes()
 
 
 def recorded_frame(path: Path, chirp: Chirp, number: int) -> bytes:

@@ -28,6 +28,7 @@ class Dca1000Emulator:
     ) -> None:
         self._replies, self._samples = (HOST, reply_port), (HOST, data_port)
         self._faults, self._reset_radar = faults, reset_radar
+        self._faulty = bool(faults.model_fields_set)
         self._random = random.Random(faults.seed)
         self._memory: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._closing = threading.Event()
@@ -149,7 +150,7 @@ class Dca1000Emulator:
         self._offset += len(payload)
         self._due_s += self._packet_s
         if self.recording and not self.silent:
-            for datagram in self._spoil(packet) if self._faults.model_fields_set else (packet,):
+            for datagram in self._spoil(packet) if self._faulty else (packet,):
                 self._out.sendto(datagram, self._samples)
 
     def _spoil(self, packet: bytes) -> list[bytes]:

@@ -1,5 +1,6 @@
 """The thread that empties the data socket into frames."""
 
+import math
 import select
 import socket
 import threading
@@ -9,6 +10,7 @@ from mmsar.drivers.dca1000.protocol import FLUSH_S
 from mmsar.drivers.dca1000.stream import Stream
 
 _TAIL_S = FLUSH_S + 1
+_REORDER_S = 0.3
 _BATCH = 256
 
 
@@ -21,12 +23,12 @@ class Receiver(threading.Thread):
     def __init__(self, udp: socket.socket, stream: Stream, sender: str | None) -> None:
         super().__init__(name="receiver", daemon=True)
         self._udp, self.stream, self._sender = udp, stream, sender
-        self._ending = False
+        self._ending_s = math.inf
         self.error: Exception | None = None
 
     def finish(self) -> None:
         """End with the frame that is under way, once what has already arrived is read."""
-        self._ending = True
+        self._ending_s = min(self._ending_s, time.perf_counter())
 
     def run(self) -> None:
         try:
@@ -40,7 +42,7 @@ class Receiver(threading.Thread):
         buffer = memoryview(bytearray(2**16))
         sender, receive, feed = self._sender, udp.recvfrom_into, stream.feed
         while not cutter.full:
-            now_s, ending, emptied = time.perf_counter(), self._ending, False
+            now_s, ending_s, emptied = time.perf_counter(), self._ending_s, False
             try:
                 for _ in range(_BATCH):
                     size, (address, _port) = receive(buffer)
@@ -57,7 +59,7 @@ class Receiver(threading.Thread):
             if not emptied:
                 continue
             stream.idle(now_s)
-            if ending:
+            if now_s >= ending_s + _REORDER_S * stream.waiting:
                 stream.settle(now_s)
                 cutter.limit = min(cutter.begun, cutter.limit or cutter.begun)
             last_frame = cutter.inside_frame and cutter.begun == cutter.limit

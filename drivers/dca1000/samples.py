@@ -1,5 +1,7 @@
 """The order of ADC words in the stream (TI's note SWRA581)."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,12 +31,22 @@ def to_samples(words: np.ndarray, chirp: Chirp) -> NDArray[np.complex64]:
     return pairs.view(np.complex64)[..., 0]
 
 
-def to_words(samples: np.ndarray, chirp: Chirp) -> NDArray[np.float32]:
+def to_words(samples: NDArray[np.complex64], chirp: Chirp) -> NDArray[np.float32]:
     """The inverse of to_samples: [..., receiver, sample] as unrounded words."""
-    count = chirp.chirp_bytes // 2
-    places = to_samples(np.arange(count), chirp)
-    words = np.zeros((*samples.shape[:-2], count), np.float32)
-    words[..., places.real.astype(int)] = samples.real
-    if chirp.sampling != "real":
-        words[..., places.imag.astype(int)] = samples.imag
+    parts = np.ascontiguousarray(samples).view(np.float32).reshape(*samples.shape[:-2], -1)
+    sources = _word_sources(chirp)
+    words = parts.take(sources, axis=-1, mode="wrap")
+    words[..., sources < 0] = 0
     return words
+
+
+@cache
+def _word_sources(chirp: Chirp) -> NDArray[np.intp]:
+    """For each word, its place among a chirp's real and imaginary parts; -1 for an idle lane."""
+    count = chirp.chirp_bytes // 2
+    places = to_samples(np.arange(count), chirp).ravel()
+    sources = np.full(count, -1)
+    if chirp.sampling != "real":
+        sources[places.imag.astype(int)] = 2 * np.arange(len(places)) + 1
+    sources[places.real.astype(int)] = 2 * np.arange(len(places))
+    return sources

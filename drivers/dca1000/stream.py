@@ -43,6 +43,11 @@ class Stream:
         self.heard_s: float | None = None  # when the stream last moved on
         self._start_run()
 
+    @property
+    def waiting(self) -> bool:
+        """Whether packets have come that are not yet placed."""
+        return bool(self._early or self._old)
+
     def feed(self, datagram: memoryview | bytes, time_s: float) -> None:
         size = len(datagram) - _HEADER
         if not 0 < size <= MAX_PAYLOAD or size & 1:
@@ -66,7 +71,9 @@ class Stream:
     def settle(self, time_s: float) -> None:
         """Place every packet that waits for an earlier one."""
         self.idle(time_s + 2 * FLUSH_S)
-        self._give_up(time_s + 2 * _WAIT_S, _WINDOW * MAX_PAYLOAD)
+        if any(packet.time_s >= (self.heard_s or 0) for packet in self._early.values()):
+            # The stream's last word may follow a long loss; an older lone packet was a stray.
+            self._give_up(time_s + 2 * _WAIT_S, _WINDOW * MAX_PAYLOAD)
 
     def close(self, time_s: float) -> None:
         """Nothing more will come, so complete the open frame."""

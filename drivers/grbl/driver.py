@@ -121,7 +121,8 @@ class Grbl:
             ):
                 time.sleep(0.02)
         self._link.write(protocol.RESET)
-        self._await_banner(self._timeout_s)
+        if not self._await_banner(self._timeout_s):
+            raise self._silence()
         self._connected = connected
 
     def _machine_position(self, report: protocol.Report) -> float | None:
@@ -166,12 +167,13 @@ class Grbl:
             raise MmsarError("The rail's controller restarted. Check its power, and home again.")
         return text.strip()
 
-    def _await_banner(self, timeout_s: float) -> None:
+    def _await_banner(self, timeout_s: float) -> bool:
         deadline_s = time.perf_counter() + timeout_s
         while (line := self._line(deadline_s)) is not None:
             if protocol.is_banner(line):
                 self._banner = line
-                return
+                return True
+        return False
 
     def _silence(self) -> MmsarError:
         return MmsarError(

@@ -19,6 +19,10 @@ _WORD = r"([A-Z])([-+]?(?:\d+\.?\d*|\.\d+))"
 
 
 class GrblEmulator(SerialEmulator):
+    _typed: str
+    _deaf: bool  # to all but a reset, after a critical alarm
+    _dwelling: bool
+
     def __init__(self, settings: dict[int, float] | None = None, reboots: bool = True) -> None:
         super().__init__()
         self.settings = SETTINGS | (settings or {})
@@ -89,11 +93,9 @@ class GrblEmulator(SerialEmulator):
     def _clear(self) -> None:
         self._moves: deque[tuple[Vector, float]] = deque()
         self._lines: deque[str] = deque()
-        self._typed: str = ""
+        self._typed = ""
         self._feed, self._reports = 0.0, 0
-        self._deaf: bool = False
-        self._dwelling: bool = False
-        self._asked = self._started = self._relative = False
+        self._deaf = self._dwelling = self._asked = self._started = self._relative = False
 
     def _say(self, *lines: str) -> None:
         self.send("".join(f"{line}\r\n" for line in lines))

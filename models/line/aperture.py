@@ -61,6 +61,7 @@ class LineAperture:
     rx: Real
     first_hz: float
     step_hz: float
+    unit: float  # of the echoes, in the scan's units: near 1, powers stay within float32
 
     @classmethod
     def of(cls, scan: Scan) -> "LineAperture":
@@ -82,12 +83,16 @@ class LineAperture:
             )
         centre = scan.phase_centres_m.mean(axis=(0, 1))
         echoes, tx, rx = _presum(scan, echoes)
+        unit = 2.0 ** np.frexp(float(np.abs(echoes).max()))[1]
         return cls(
-            np.ascontiguousarray(echoes, np.complex64).reshape(-1, len(frequency_hz)),
+            np.multiply(echoes, 1 / unit, dtype=np.complex64, order="C").reshape(
+                -1, len(frequency_hz)
+            ),
             tx.reshape(-1, 3) - centre,
             rx.reshape(-1, 3) - centre,
             float(frequency_hz[0]),
             float(step_hz),
+            float(unit),
         )
 
     @property

@@ -1,6 +1,7 @@
 """Compiled steps on single scatterers, for Fit.
 
-A residual is [element, (real, imaginary), sample]; a place is (range, sine of azimuth).
+A residual is [element, (real, imaginary), range bin], so a scatterer touches only a few bins of
+each element; a path of zero peaks at bin TAPS / 2. A place is (range, sine of azimuth).
 """
 
 from typing import NamedTuple
@@ -10,12 +11,16 @@ import numpy as np
 from mmsar.models.arrays import Complex, Real, Whole
 from mmsar.models.kernels import cos_sin, f32, kernel
 
+TAPS = 48  # bins of a scatterer's response; the rest lie under -58 dB
+FRACTIONS = 256  # of a bin
+
 
 class Geometry(NamedTuple):
-    antennas: Real  # [element, (tx, rx), xyz]
-    centre_per_m: float  # turns of phase a metre of path, at mid-band
-    offsets_per_m: Real  # [sample], from that
-    window: Real  # [sample], of sum 1
+    antennas: Real  # [(tx, rx), xyz, element]
+    carrier_per_m: float  # turns of phase a metre of path
+    bins_per_m: float
+    response: Real  # [fraction, (value, slope a metre of path), tap], of unit energy
+    spread_per_m2: float  # the band's variance, in the carrier's units squared
     range_cell_m: float
     sine_cell: float
 
@@ -24,53 +29,63 @@ class Geometry(NamedTuple):
 def _paths(geometry: Geometry, r: float, sine: float) -> Real:
     """[(path, its slope with range, its slope with sine), element]"""
     cosine = np.sqrt(max(1 - sine * sine, 1e-6))
-    x, z = r * sine, r * cosine
-    paths = np.zeros((3, len(geometry.antennas)))
-    for n in range(len(geometry.antennas)):
-        for end in range(2):
-            antenna = geometry.antennas[n, end]
-            dx, dz = x - antenna[0], z - antenna[2]
-            distance = np.sqrt(dx * dx + dz * dz + antenna[1] ** 2 + 1e-12)
-            paths[0, n] += distance
-            paths[1, n] += (dx * sine + dz * cosine) / distance
-            paths[2, n] += r * (dx - dz * sine / cosine) / distance
+    x, z, tangent = r * sine, r * cosine, sine / cosine
+    paths = np.zeros((3, geometry.antennas.shape[2]))
+    path, down, across = paths[0], paths[1], paths[2]
+    for end in range(2):
+        xs, ys, zs = geometry.antennas[end, 0], geometry.antennas[end, 1], geometry.antennas[end, 2]
+        for n in range(len(path)):
+            dx, dz = x - xs[n], z - zs[n]
+            distance = np.sqrt(dx * dx + dz * dz + ys[n] * ys[n] + 1e-12)
+            path[n] += distance
+            down[n] += (dx * sine + dz * cosine) / distance
+            across[n] += r * (dx - dz * tangent) / distance
     return paths
 
 
 @kernel
 def _turns(geometry: Geometry, path: Real) -> Real:
-    """Mid-band phase from the mean element's, so that moving a scatterer keeps its phase."""
-    turns: Real = ((path - path.mean()) * geometry.centre_per_m).astype(f32)
+    """The carrier's phase from the mean element's, so that moving a scatterer keeps its phase."""
+    turns: Real = ((path - path.mean()) * geometry.carrier_per_m).astype(f32)
     return turns
 
 
 @kernel
+def _locate(length: float, bins_per_m: float, bins: int) -> tuple[np.uint64, int]:
+    """The first bin of a response, and the fraction of a bin by which it is late."""
+    fine = int(length * bins_per_m * FRACTIONS + 0.5)
+    return np.uint64(min(fine // FRACTIONS, bins - TAPS)), fine % FRACTIONS
+
+
+@kernel
 def _match(residual: Real, geometry: Geometry, path: Real) -> Complex:
-    """[(plain, weighted by frequency offset), element]: the residual times the conjugate echo."""
+    """[(value, slope), element]: the residual correlated with a unit scatterer's response."""
     sums = np.empty((2, len(path)), np.complex128)
-    turns, offsets, window = _turns(geometry, path), geometry.offsets_per_m, geometry.window
+    turns, response = _turns(geometry, path), geometry.response
     for n in range(len(path)):
-        real, imag, length, start = residual[n, 0], residual[n, 1], f32(path[n]), turns[n]
+        start, late = _locate(path[n], geometry.bins_per_m, residual.shape[2])
         a = b = c = d = f32(0)
-        for k in range(len(offsets)):
-            cos, sin = cos_sin(start + length * offsets[k])
-            p = window[k] * (real[k] * cos + imag[k] * sin)
-            q = window[k] * (imag[k] * cos - real[k] * sin)
-            a, b, c, d = a + p, b + q, c + p * offsets[k], d + q * offsets[k]
-        sums[0, n], sums[1, n] = complex(a, b), complex(c, d)
+        for tap in range(TAPS):
+            k = start + np.uint64(tap)
+            real, imag = residual[n, 0, k], residual[n, 1, k]
+            value, slope = response[late, 0, tap], response[late, 1, tap]
+            a, b, c, d = a + real * value, b + imag * value, c + real * slope, d + imag * slope
+        cos, sin = cos_sin(turns[n])
+        sums[0, n] = complex(a * cos + b * sin, b * cos - a * sin)
+        sums[1, n] = complex(c * cos + d * sin, d * cos - c * sin)
     return sums
 
 
 @kernel
 def _take_out(residual: Real, geometry: Geometry, path: Real, amplitude: complex) -> None:
-    turns, offsets = _turns(geometry, path), geometry.offsets_per_m
-    a, b = f32(amplitude.real), f32(amplitude.imag)
+    turns, response = _turns(geometry, path), geometry.response
+    real, imag = f32(amplitude.real), f32(amplitude.imag)
     for n in range(len(path)):
-        real, imag, length, start = residual[n, 0], residual[n, 1], f32(path[n]), turns[n]
-        for k in range(len(offsets)):
-            cos, sin = cos_sin(start + length * offsets[k])
-            real[k] -= a * cos - b * sin
-            imag[k] -= a * sin + b * cos
+        start, late = _locate(path[n], geometry.bins_per_m, residual.shape[2])
+        cos, sin = cos_sin(turns[n])
+        for part, share in enumerate((real * cos - imag * sin, real * sin + imag * cos)):
+            for tap in range(TAPS):
+                residual[n, part, start + np.uint64(tap)] -= share * response[late, 0, tap]
 
 
 @kernel
@@ -80,13 +95,13 @@ def _newton(
     """The amplitude here, `held` of which is already out of the residual, and a step in cells."""
     sums = _match(residual, geometry, paths[0])
     amplitude = held + sums[0].mean()
-    centre = geometry.centre_per_m
-    spread = np.sum(geometry.window * geometry.offsets_per_m**2)
+    centre, spread = geometry.carrier_per_m, geometry.spread_per_m2
+    envelope = sums[1] * (1j / (2 * np.pi))  # the pull of the delay, beside that of the phase
     down, across = paths[1] * geometry.range_cell_m, paths[2] * geometry.sine_cell
     down_off, across_off = centre * (down - down.mean()), centre * (across - across.mean())
     pull = 1 / (2 * np.pi * (amplitude + 1e-30))
-    g0 = (np.mean(down_off * sums[0] + down * sums[1]) * pull).imag
-    g1 = (np.mean(across_off * sums[0] + across * sums[1]) * pull).imag
+    g0 = (np.mean(down_off * sums[0] + down * envelope) * pull).imag
+    g1 = (np.mean(across_off * sums[0] + across * envelope) * pull).imag
     h00 = np.mean(down_off**2 + spread * down**2)
     h11 = np.mean(across_off**2 + spread * across**2) + 1e-5
     h01 = np.mean(down_off * across_off + spread * down * across)
@@ -153,9 +168,9 @@ def _best_rival(
     """The other azimuth of this range at which the elements' values add up best."""
     sines = np.arange(-1, 1, geometry.sine_cell / 2).astype(f32)
     real, imag, r = np.zeros(len(sines), f32), np.zeros(len(sines), f32), f32(place[0])
-    per_m = f32(2 * geometry.centre_per_m)
+    per_m = f32(2 * geometry.carrier_per_m)
     for n in range(len(path)):
-        x = f32((geometry.antennas[n, 0, 0] + geometry.antennas[n, 1, 0]) / 2)
+        x = f32((geometry.antennas[0, 0, n] + geometry.antennas[1, 0, n]) / 2)
         own = np.sqrt(max(r * r + x * (x - f32(2) * r * f32(place[1])), f32(0)))
         a, b = f32(values[n].real), f32(values[n].imag)
         for j in range(len(sines)):
@@ -192,13 +207,13 @@ def jump(residual: Real, geometry: Geometry, places: Real, amplitudes: Complex, 
 @kernel
 def gram(geometry: Geometry, places: Real) -> Complex:
     """[i, j]: what a unit scatterer at place j reads at place i."""
-    count, elements = len(places), len(geometry.antennas)
+    count, elements = len(places), geometry.antennas.shape[2]
     paths, turns = np.empty((count, elements)), np.empty((count, elements), f32)
     for i in range(count):
         paths[i] = _paths(geometry, places[i, 0], places[i, 1])[0]
         turns[i] = _turns(geometry, paths[i])
     # The window is nearly a shorter flat one, whose response is a sinc.
-    width = np.sqrt(3 * np.sum(geometry.window * geometry.offsets_per_m**2))
+    width = np.sqrt(3 * geometry.spread_per_m2)
     matrix = np.eye(count).astype(np.complex128)
     for i in range(count):
         for j in range(i):

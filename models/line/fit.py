@@ -9,10 +9,11 @@ from mmsar.models.arrays import Complex, Flags, Real, Whole
 from mmsar.models.kernels import f32
 from mmsar.models.line import atoms
 from mmsar.models.line.aperture import LineAperture, PolarGrid
-from mmsar.models.line.backprojection import Backprojector
+from mmsar.models.line.backprojection import Backprojector, compress
 
 _TAPERED_SHARE = 0.15
-_SWEEPS = 12
+_SWEEPS = 10
+_STEPS_EACH = 30  # clutter never comes to rest, and must not take for ever
 
 
 class Fit:
@@ -21,20 +22,28 @@ class Fit:
     def __init__(self, aperture: LineAperture, grid: PolarGrid) -> None:
         self._aperture, self.grid = aperture, grid
         samples = aperture.samples
-        # Nearly flat, for sensitivity; the short tapers keep far sidelobes of misfits down.
-        edge = np.minimum(np.arange(samples), np.arange(samples)[::-1]) + 0.5
-        window = np.sin(np.pi / 2 * np.minimum(1, edge / (samples * _TAPERED_SHARE / 2))) ** 2
-        self._window = (window / window.sum()).astype(f32)
-        offsets_per_m = (np.arange(samples) - (samples - 1) / 2) * aperture.step_hz / LIGHT_M_S
+        offsets = np.arange(samples) - samples // 2
+        # Nearly flat, for sensitivity; the short tapers make a scatterer's response short.
+        edge = (samples / 2 - np.abs(offsets)) / (samples * _TAPERED_SHARE / 2)
+        taper = np.sin(np.pi / 2 * np.minimum(1, edge)) ** 2
+        self._taper = (taper / np.sqrt(samples * np.sum(taper**2))).astype(f32)
+        bins_per_m = samples * aperture.step_hz / LIGHT_M_S
+        overhang = int(2 * np.abs([aperture.tx, aperture.rx]).max() * 1.8 * bins_per_m) + 2
+        # Whole periods of the profile, with room for a response at any cell of the grid.
+        self._first, count = atoms.TAPS // 2, samples + overhang + atoms.TAPS
+        profiles = compress(aperture.echoes, self._taper, oversampling=1)
+        profiles = profiles[:, (np.arange(count) - self._first) % samples]
+        self._residual = np.ascontiguousarray(np.stack([profiles.real, profiles.imag], axis=1))
         self._geometry = atoms.Geometry(
-            np.stack([aperture.tx, aperture.rx], axis=1),
-            (aperture.first_hz + aperture.step_hz * (samples - 1) / 2) / LIGHT_M_S,
-            offsets_per_m.astype(f32),
-            self._window,
+            np.ascontiguousarray([aperture.tx.T, aperture.rx.T]),
+            1 / aperture.wavelength_m,
+            bins_per_m,
+            _response(self._taper, bins_per_m),
+            float(np.average((offsets / samples * bins_per_m) ** 2, weights=taper**2)),
             grid.range_cell_m,
             grid.sine_cell,
         )
-        self._residual = np.stack([aperture.echoes.real, aperture.echoes.imag], axis=1)
+        self._steps_left: Whole = np.empty(0, int)
         self.places = np.empty((0, 2))  # range and sine
         self.amplitudes: Complex = np.empty(0, complex)
 
@@ -47,6 +56,7 @@ class Fit:
         atoms.absorb(self._residual, self._geometry, places, amplitudes, gain)
         self.places = np.concatenate([self.places, places])
         self.amplitudes = np.concatenate([self.amplitudes, amplitudes])
+        self._steps_left = np.pad(self._steps_left, (0, len(places)), constant_values=_STEPS_EACH)
 
     def subtract_object(self, places: Real) -> None:
         """Take an extended object out of the residual, without listing its facets."""
@@ -59,6 +69,7 @@ class Fit:
             self._residual, self._geometry, self.places[unwanted], -self.amplitudes[unwanted]
         )
         self.places, self.amplitudes = self.places[~unwanted], self.amplitudes[~unwanted]
+        self._steps_left = self._steps_left[~unwanted]
 
     def measure(self, places: Real) -> Complex:
         """What the residual shows at these places."""
@@ -82,7 +93,8 @@ class Fit:
     def polish(self, chosen: Flags) -> None:
         """Move the chosen, and those that they disturb, until they rest."""
         for _ in range(_SWEEPS):
-            which = np.flatnonzero(chosen)
+            which = np.flatnonzero(chosen & (self._steps_left > 0))
+            self._steps_left[which] -= 1
             moved = atoms.step(self._residual, self._geometry, self.places, self.amplitudes, which)
             chosen = self.near(self.places[which[moved > 0.02]], rows=3)
             if not chosen.any():
@@ -91,19 +103,35 @@ class Fit:
     def try_ghosts(self, chosen: Flags) -> Flags:
         """Move each to whichever of its ghost positions explains more. Returns those that moved."""
         moved = np.zeros(len(self), bool)
-        for n in np.flatnonzero(chosen).tolist():
+        for n in np.flatnonzero(chosen & (self._steps_left > 0)).tolist():
             moved[n] = atoms.jump(self._residual, self._geometry, self.places, self.amplitudes, n)
         return moved
 
     def residual_rows(self, rows: Whole, sines: Real) -> Real:
-        aperture = self._aperture.with_echoes(self._residual_echoes())
-        return np.abs(Backprojector(aperture, self._window)(self.grid.range_m[rows], sines))
+        samples = self._aperture.samples
+        real, imag = self._residual[..., self._first : self._first + samples].swapaxes(0, 1)
+        tapered = np.roll(scipy.fft.ifft(real + np.complex64(1j) * imag), samples // 2, axis=1)
+        project = Backprojector(self._aperture.with_echoes(tapered), samples * self._taper)
+        return np.abs(project(self.grid.range_m[rows], sines))
 
     def residual_power(self) -> tuple[Real, Real]:
         """For each row: one element's mean power, and that of the noise around the row."""
-        profiles = scipy.fft.fft(self._residual_echoes() * self._window, 2 * self._aperture.samples)
-        power = np.mean(profiles.real**2 + profiles.imag**2, axis=0)[: self.grid.rows]
-        return power, median_filter(power, 65, mode="reflect") + np.finfo(f32).tiny
+        bins = self._residual[..., self._first : self._first + self.grid.rows // 2 + 2]
+        power = np.einsum("npk,npk->k", bins, bins) / len(bins) + np.finfo(f32).tiny
+        around = median_filter(power, 49, mode="reflect")
+        at, known = np.arange(self.grid.rows) / 2, np.arange(len(power))
+        return np.interp(at, known, power), np.interp(at, known, around)
 
-    def _residual_echoes(self) -> Complex:
-        return np.asarray(self._residual[:, 0] + np.complex64(1j) * self._residual[:, 1])
+
+def _response(taper: Real, bins_per_m: float) -> Real:
+    """A unit scatterer's range profile, and its slope with the path, at each fraction of a bin."""
+    length = len(taper) * atoms.FRACTIONS
+    fine = compress(np.ones(len(taper), np.complex64), taper, atoms.FRACTIONS).real
+    slope = (np.roll(fine, 1) - np.roll(fine, -1)) * (atoms.FRACTIONS * bins_per_m / 2)
+    at = (np.arange(atoms.TAPS) - atoms.TAPS // 2) * atoms.FRACTIONS - np.arange(atoms.FRACTIONS)[
+        :, None
+    ]
+    inside = (2 * np.abs(at) < length)[:, None]  # a short chirp's profile repeats within the taps
+    return np.ascontiguousarray(
+        np.stack([fine[at % length], slope[at % length]], axis=1) * inside, f32
+    )

@@ -23,6 +23,9 @@ class LineImage:
         snr_db = 20 * np.log10(targets[:, 2] / np.interp(targets[:, 0], grid.range_m, noise))
         return cls(image, grid, targets, snr_db)
 
+    def scaled(self, factor: float) -> "LineImage":
+        return replace(self, image=self.image * factor, targets=self.targets * [1, 1, factor])
+
     def cropped(self) -> "LineImage":
         """Without the far ranges that hold nothing to see."""
         peaks = (self.image * self.grid.visible()).max(axis=1)

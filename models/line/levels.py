@@ -21,16 +21,16 @@ def noise_level(magnitude: Real) -> Real:
     return np.asarray(np.maximum(quiet[nearest] / 0.79, floor), np.float32)
 
 
-def echo_level(peaks: Real) -> Real:
-    """Each row's strongest echo, spread in range so that Hann sidelobes stay a ninth of it."""
+def echo_level(peaks: Real, mainlobe: float = 3, power: int = 3) -> Real:
+    """Each row's strongest echo, spread in range: by default, to nine times Hann's sidelobes."""
     distance = np.abs(np.arange(-2 * _NEIGHBOURS, 2 * _NEIGHBOURS + 1))
-    envelope = (3 / np.maximum(distance, 3)) ** 3
+    envelope = (mainlobe / np.maximum(distance, mainlobe)) ** power
     nearby = sliding_window_view(np.pad(peaks, 2 * _NEIGHBOURS), len(envelope))
     level: Real = (nearby * envelope.astype(np.float32)).max(axis=1)
     return level
 
 
-def detection_ratio(grid: PolarGrid, false_alarms: float = 0.05) -> float:
+def detection_ratio(grid: PolarGrid, false_alarms: float = 0.012) -> float:
     """The amplitude over rms noise that noise alone passes this often in one image."""
     # Peaks of a Rayleigh field pass a power ratio t at (pi / 6) (2t - 1) exp(-t) a resolution cell.
     cells, ratio = grid.rows / 2 * grid.columns, 16.0

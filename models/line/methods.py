@@ -39,9 +39,10 @@ def spectrum_of(scan: Scan, max_range_m: float | None = None) -> Spectrum:
 
 
 def apply_method(spectrum: Spectrum, method: LineMethod, weights: Path | None = None) -> LineImage:
-    if method in _LEARNED:
-        return _LEARNED[method](spectrum, weights)
-    return _CLASSICAL[method](spectrum)
+    result = (
+        _LEARNED[method](spectrum, weights) if method in _LEARNED else _CLASSICAL[method](spectrum)
+    )
+    return result.scaled(spectrum.aperture.unit)
 
 
 def device_of(method: LineMethod, weights: Path | None = None) -> str:

@@ -23,7 +23,7 @@ def sstu_network(weights: Path | None = None) -> Network:
 
 
 def predict(spectrum: Spectrum, weights: Path | None = None) -> Real:
-    """The network's picture, [range, azimuth], in the echo's units."""
+    """The network's picture, [range, azimuth], in the spectrum's units."""
     network = sstu_network(weights)
     channels = int(network.input_shapes["features"][1])
     image = np.zeros(spectrum.values.shape, np.float32)

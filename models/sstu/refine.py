@@ -11,7 +11,7 @@ from mmsar.models.line import blobs
 from mmsar.models.line.aperture import BLIND_M, points_at
 from mmsar.models.line.fit import Fit
 from mmsar.models.line.image import LineImage
-from mmsar.models.line.levels import detection_ratio
+from mmsar.models.line.levels import detection_ratio, echo_level
 from mmsar.models.sstu.frontend import Spectrum
 from mmsar.models.sstu.imager import predict
 
@@ -79,12 +79,14 @@ class _Judge:
 
     def __init__(self, spectrum: Spectrum) -> None:
         self.fit = Fit(spectrum.aperture, spectrum.grid)
-        self._spectrum, self._grid = spectrum, spectrum.grid
+        self._grid = spectrum.grid
         self._elements = len(spectrum.aperture.echoes)
         self._ratio = detection_ratio(spectrum.grid)
         self._stale = np.ones(self._grid.rows, bool)  # rows whose residual is yet to be searched
         self._tried = np.empty((0, 2))
         self.noise = spectrum.noise
+        # What a fit leaves of a real echo has sidelobes in range that fall only slowly.
+        self._level = np.maximum(spectrum.scale, echo_level(spectrum.peaks, mainlobe=0.5, power=1))
 
     def admit(self, places: Real) -> None:
         fit = self.fit
@@ -108,7 +110,7 @@ class _Judge:
         drawn = shape.values[np.rint(row).astype(int), column]
         places = np.column_stack(self._grid.from_cells(row + rows.start, column + columns.start))
         seen = np.average(np.abs(self.fit.measure(places)), weights=drawn)
-        floor = max(_KEEP_SHARE * self._spectrum.scale[rows].max(), 2 * self.noise[rows].max())
+        floor = max(_KEEP_SHARE * self._level[rows].max(), 2 * self.noise[rows].max())
         if seen < max(0.4 * drawn.mean(), floor):
             return False
         self.fit.subtract_object(places)
@@ -124,7 +126,7 @@ class _Judge:
         peaks[rows], columns[rows] = residual.max(axis=1), residual.argmax(axis=1)
         # A point between cells reads a fifth or more too low.
         floor = 0.8 * np.maximum(
-            self._ratio * np.minimum(misfit, 1.5 * self.noise), _ADD_SHARE * self._spectrum.scale
+            self._ratio * np.minimum(misfit, 1.5 * self.noise), _ADD_SHARE * self._level
         )
         found = np.flatnonzero((peaks > floor) & (peaks == ndimage.maximum_filter1d(peaks, 5)))
         places = np.column_stack(grid.from_cells(found.astype(float), columns[found]))
@@ -157,7 +159,7 @@ class _Judge:
         rows = self._rows(places)
         margin = np.minimum(
             amplitude * unique / (self._ratio * self._misfit()[rows]),
-            amplitude * unique**0.5 / (_KEEP_SHARE * self._spectrum.scale[rows]),
+            amplitude * unique**0.5 / (_KEEP_SHARE * self._level[rows]),
         )
         rivals = (np.abs(rows[:, None] - rows) <= 3) & (unique < 0.9)[:, None] & (unique < 0.9)
         weak = np.zeros(len(fit), bool)

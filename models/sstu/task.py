@@ -74,7 +74,9 @@ class SstuTask(Task):
             strip = random_strip(rng, columns)
             spectrum = Spectrum.of(strip.aperture, strip.grid)
             features.append(spectrum.features(np.arange(ROWS), self.configuration.channels))
-            labels.append(np.minimum(strip.label / spectrum.scale[:, None], 3))
+            labels.append(
+                np.minimum(strip.label / strip.aperture.unit / spectrum.scale[:, None], 3)
+            )
         return torch.from_numpy(np.stack(features)), torch.from_numpy(np.stack(labels))
 
 

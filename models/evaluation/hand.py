@@ -1,0 +1,58 @@
+"""The IFNet paper's experiment and its scores: a letter at 0.3 m, scanned by a shaking hand."""
+
+import string
+from dataclasses import replace
+
+import numpy as np
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath
+from scipy import ndimage, signal
+from skimage.metrics import structural_similarity
+from skimage.registration import phase_cross_correlation
+
+from mmsar.configs.physics import LIGHT_M_S
+from mmsar.models.arrays import Real
+from mmsar.models.scan import Scan
+from mmsar.models.simulator import noise, simulate
+
+DEPTH_M = 0.3
+_POSITIONS, _CHANNELS = 200, 86
+_SNR_DB = 15
+_TREMOR_SHARE = 0.1
+
+
+def steady_letter(rng: np.random.Generator) -> Scan:
+    """A metal letter about 60 mm tall, seen from 200 x 86 points a millimetre apart."""
+    outline = TextPath((-30, -30), str(rng.choice(list(string.ascii_uppercase))), size=80)
+    cells = np.indices((120, 120)).reshape(2, -1).T - 60.0
+    inside = np.zeros(len(cells), bool)
+    for polygon in outline.to_polygons():
+        inside ^= Path(polygon).contains_points(cells)  # a second contour is a hole
+    flat_m = cells[inside] * 1e-3
+    z_m = DEPTH_M + flat_m @ rng.normal(0, 0.015, 2) + rng.normal(0, 1e-4, len(flat_m))
+    places = np.moveaxis(np.indices((_POSITIONS, _CHANNELS, 1))[..., 0], 0, -1) * [1e-3, 0.97e-3, 0]
+    places -= places.mean(axis=(0, 1))
+    frequency_hz = np.linspace(77.23e9, 78.46e9, 16)
+    scan = simulate(np.column_stack([flat_m, z_m]), np.ones(len(z_m)), places, places, frequency_hz)
+    power = float(np.mean(np.abs(scan.echoes) ** 2)) / 10 ** (_SNR_DB / 10)
+    return replace(scan, echoes=scan.echoes + noise(rng, scan.echoes.shape, power))
+
+
+def shake(rng: np.random.Generator, scan: Scan, rms_m: float) -> Scan:
+    """One depth error a position: a slow sway and a fine tremor."""
+    count = len(scan.echoes)
+    sway = signal.detrend(ndimage.gaussian_filter1d(rng.normal(size=count), rng.uniform(8, 24)))
+    error_m = rms_m * (sway / sway.std() + rng.normal(0, _TREMOR_SHARE, count))
+    turn = np.exp(4j * np.pi * error_m[:, None, None] * scan.frequency_hz / LIGHT_M_S)
+    return replace(scan, echoes=(scan.echoes * turn).astype(np.complex64))
+
+
+def scores(image: Real, steady: Real) -> dict[str, float]:
+    """Each scaled to peak 1, and aligned: a slope in the error only moves the picture."""
+    image, steady = image / image.max(), steady / steady.max()
+    shift = phase_cross_correlation(steady, image, upsample_factor=10, normalization=None)[0]
+    image = np.clip(ndimage.shift(image, np.clip(shift, -10, 10), mode="nearest"), 0, 1)
+    return {
+        "psnr_db": float(-10 * np.log10(max(float(np.mean((image - steady) ** 2)), 1e-5))),
+        "ssim": float(structural_similarity(image, steady, data_range=1)),
+    }

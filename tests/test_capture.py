@@ -1,0 +1,289 @@
+"""The commands, end to end, through the real drivers and the emulators."""
+
+import json
+import multiprocessing
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from mmsar.app.capture.acquire import Job, acquire
+from mmsar.app.capture.process import Capture
+from mmsar.app.session.reader import Session
+from mmsar.app.session.scans import Scans
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.rig import load_rig
+from mmsar.drivers.dca1000.protocol import data_packet
+from mmsar.drivers.emulated_rig import EmulatedRig
+from mmsar.drivers.emulated_scene import REFLECTORS
+from mmsar.drivers.faults import Faults
+from mmsar.drivers.iwr1443.protocol import configuration
+from mmsar.models.line.methods import image_line
+
+posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+STEPS = {"model": "steps", "step_mm": 5}
+
+
+def assert_sees_the_room(session, middle_m, tolerance_m=0.02):
+    scan = Scans(Session(session)).whole()
+    table = image_line(scan, max_range_m=6).table()
+    strong = table["amplitude"] > 60
+    x_m = table["x_m"][strong] + scan.phase_centres_m[..., 0].mean() - middle_m
+    apart_m = np.hypot(
+        x_m[:, None] - REFLECTORS[:, 0], table["z_m"][strong, None] - REFLECTORS[:, 1]
+    )
+    assert strong.sum() == len(REFLECTORS)
+    assert apart_m.min(axis=0).max() < tolerance_m
+    assert table["amplitude"][strong][apart_m.argmin(axis=0)] == pytest.approx(
+        REFLECTORS[:, 2], rel=0.15
+    )
+
+
+def assert_stopped(bench):
+    assert not bench.radar.running
+    assert not bench.card.recording or bench.card.silent
+    assert not bench.rail.carriage.moving(time.perf_counter())
+
+
+def frames_in(session):
+    return Session(session).frames if (session / "session.yaml").exists() else 0
+
+
+def test_a_sweep_shows_each_reflector_where_it_stands(recorded):
+    assert_sees_the_room(recorded, middle_m=0.3)
+
+
+def test_replay_gives_the_live_images(mmsar, recorded, tmp_path):
+    mmsar("replay", recorded, "--headless", "--every", 1, "--out", tmp_path / "all")
+    mmsar("replay", recorded, "--headless", "--speed", 4, "--out", tmp_path / "paced")
+    others = [*(recorded.parent / "live").glob("*.npz"), *(tmp_path / "paced").glob("*.npz")]
+    assert len(others) >= 2
+    for path in others:
+        with np.load(path) as first, np.load(tmp_path / "all" / path.name) as again:
+            assert all(np.array_equal(first[key], again[key]) for key in first)
+
+
+def test_info_export_and_image(mmsar, recorded, tmp_path):
+    facts = json.loads(mmsar("info", recorded, "--json"))
+    assert (facts["lost_bytes"], facts["outcome"]) == (0, "complete")
+    mmsar("export", recorded, "--out", tmp_path / "raw.bin")
+    assert (tmp_path / "raw.bin").stat().st_size == facts["frames"] * 8192
+    mmsar("export", recorded, "--out", tmp_path / "raw.bin", fails="never overwritten")
+    mmsar("export", recorded, "--out", tmp_path / "file.npz")
+    (tmp_path / "bad.npz").write_text("not a scan")
+    inputs = (tmp_path / "bad.npz", recorded, tmp_path / "file.npz")
+    mmsar("image", *inputs, "--max-range", 6, "--out", tmp_path / "out", fails="bad.npz")
+    with np.load(tmp_path / "out/scan.npz") as first, np.load(tmp_path / "out/file.npz") as second:
+        assert np.array_equal(first["image"], second["image"])
+        assert first["image"].shape == (len(first["range_m"]), len(first["sin_azimuth"]))
+        table = np.genfromtxt(tmp_path / "out/scan.targets.csv", delimiter=",", names=True)
+        assert table["range_m"] == pytest.approx(first["targets"][:, 0], rel=1e-5)
+    assert (tmp_path / "out/scan.png").read_bytes().startswith(b"\x89PNG")
+    before = (tmp_path / "file.npz").read_bytes()
+    mmsar("image", tmp_path / "file.npz", "--out", tmp_path, fails="not an earlier result")
+    assert (tmp_path / "file.npz").read_bytes() == before
+
+
+def test_a_session_is_never_overwritten(mmsar, recorded):
+    before = {path: path.read_bytes() for path in recorded.iterdir()}
+    mmsar("capture", "rail", "--emulate", "--out", recorded, fails="never overwritten")
+    assert {path: path.read_bytes() for path in recorded.iterdir()} == before
+
+
+def test_stop_and_go_with_a_reversed_board_and_channel_errors(mmsar, rig_file, tmp_path):
+    rig = rig_file(
+        mover={
+            "length_mm": 150,
+            "speed_mm_s": 300,
+            "mode": "stop-and-go",
+            "step_mm": 10,
+            "home": False,
+        },
+        antennas={"reversed": True},
+        calibration={"channel_phase_deg": [0, 90, -120, 45, 170, -60, 10, 80]},
+    )
+    mmsar("capture", rig, "--emulate", "--out", tmp_path / "scan")
+    (track,) = Scans(Session(tmp_path / "scan")).passes()
+    assert np.unique(track.x_m) == pytest.approx(np.arange(16) * 0.01)
+    assert_sees_the_room(tmp_path / "scan", middle_m=0.075)
+
+
+def test_a_bad_network_costs_only_the_damaged_chirps(mmsar, rig_file, tmp_path):
+    rig = rig_file(chirp={"loops": 16}, mover={"length_mm": 300, "speed_mm_s": 200, "passes": 2})
+    faults = ["loss=0.02", "reorder=0.05", "duplicate=0.05", "malformed=0.05", "lose_first_packet"]
+    faults += ["foreign=0.05"] * (sys.platform != "darwin")
+    mmsar(
+        "capture", rig, "--emulate", "--out", tmp_path / "scan", *(f"--fault={f}" for f in faults)
+    )
+    session = Session(tmp_path / "scan")
+    assert session.lost_bytes > 0
+    assert not session.intact_chirps(0)[0]
+    out, back = Scans(session).passes()
+    assert (out.speed_m_s > 0).all() and (back.speed_m_s < 0).all()
+    assert_sees_the_room(tmp_path / "scan", middle_m=0.15)
+
+
+def test_restarted_counters_do_not_disturb_a_sweep(mmsar, tmp_path):
+    mmsar("capture", "rail", "--emulate", "--fault", "restart_at=20", "--out", tmp_path / "scan")
+    assert Session(tmp_path / "scan").index["number"][19:22].tolist() == [19, 0, 1]
+    assert_sees_the_room(tmp_path / "scan", middle_m=0.3)
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("overflow_at", "overflowed"),
+        ("card_silent_at", "No samples"),
+        ("limit_switch_at", "limit switch"),
+        ("rail_silent_at", "does not answer"),
+    ],
+)
+def test_a_fault_stops_the_devices_and_keeps_the_frames(rig_file, tmp_path, fault, words):
+    rig = load_rig(rig_file(mover={"length_mm": 900, "speed_mm_s": 10}))
+    with EmulatedRig(rig, Faults(**{fault: 10})) as bench:
+        with pytest.raises(MmsarError, match=words):
+            acquire(Job(bench.rig, tmp_path / "scan"), lambda: False, lambda _: None)
+        assert not bench.radar.running
+        if fault != "rail_silent_at":  # a cut cable carries no stop
+            assert_stopped(bench)
+    session = Session(tmp_path / "scan")
+    assert session.frames >= 9
+    assert words in session.ending["outcome"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--fault", "stock_firmware"], "cannot stream"),
+        (["--fault", "los=1"], "los is not a setting"),
+    ],
+)
+def test_a_capture_that_cannot_start_leaves_nothing(mmsar, tmp_path, arguments, words):
+    mmsar("capture", "rail", "--emulate", *arguments, "--out", tmp_path / "scan", fails=words)
+    assert not (tmp_path / "scan").exists()
+
+
+@posix
+@pytest.mark.parametrize("number", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_stops_the_rail_and_the_radar(spawn, rig_file, eventually, tmp_path, number):
+    rig = load_rig(rig_file(mover={"length_mm": 900, "speed_mm_s": 10}))
+    with EmulatedRig(rig) as bench:
+        (tmp_path / "live.yaml").write_text(bench.rig.model_dump_json())
+        process = spawn("capture", tmp_path / "live.yaml", "--out", tmp_path / "scan")
+        eventually(lambda: frames_in(tmp_path / "scan") > 5)
+        process.send_signal(getattr(signal, number))
+        _, errors = process.communicate()  # the pipes close when the last child has gone
+        assert (process.returncode, errors) == (-9 if number == "SIGKILL" else 0, "")
+        assert_stopped(bench)
+    assert Session(tmp_path / "scan").lost_bytes == 0
+
+
+def test_killing_the_capture_process_stops_the_devices_and_keeps_the_frames(
+    rig_file, eventually, tmp_path
+):
+    rig = load_rig(rig_file(mover={"length_mm": 900, "speed_mm_s": 10}))
+    with EmulatedRig(rig) as bench:
+        capture = Capture(Job(bench.rig, tmp_path / "scan"))
+        capture.start()
+        eventually(lambda: capture.health.frames > 5)
+        multiprocessing.active_children()[0].kill()
+        capture.wait()
+        assert "was killed" in capture.error
+        assert not bench.radar.running
+        assert not bench.rail.carriage.moving(time.perf_counter())
+    whole = (tmp_path / "scan/frames.bin").stat().st_size // 8192
+    for name in ("frames.bin", "index.bin", "rail.bin"):
+        with (tmp_path / "scan" / name).open("ab") as file:
+            file.write(b"torn")
+    session = Session(tmp_path / "scan")
+    assert session.frames == whole > 5
+    assert session.ending is None
+
+
+def test_the_real_plate_is_recorded_bit_for_bit_and_imaged_live(mmsar, real, rig_file, tmp_path):
+    raw = real("ti/sqplate_scan10_Raw_0.bin")
+    chirp = {"slope_mhz_us": 63.3432, "ramp_end_us": 63, "samples": 512, "sample_rate_ksps": 9121}
+    rig = rig_file(
+        chirp=chirp | {"transmitters": [1], "frame_period_ms": 18},
+        mover={"model": "steps", "step_mm": 0.725},
+        imaging={"aperture_mm": 300, "max_range_m": 1.5},
+    )
+    mmsar(
+        "capture",
+        rig,
+        "--emulate",
+        "--play",
+        raw,
+        "--out",
+        tmp_path / "scan",
+        "--images",
+        tmp_path / "live",
+    )
+    mmsar("export", tmp_path / "scan", "--out", tmp_path / "again.bin")
+    assert (tmp_path / "again.bin").read_bytes() == raw.read_bytes()
+    with np.load(tmp_path / "live/frame_000399.npz") as last:
+        assert last["targets"][0, 0] == pytest.approx(0.34, abs=0.015)
+        row = last["image"][np.abs(last["range_m"] - 0.34) < 0.04].max(axis=0)
+        assert 0.34 * np.ptp(last["sin_azimuth"][row > 0.3 * row.max()]) == pytest.approx(
+            0.095, abs=0.015
+        )
+
+
+@pytest.mark.parametrize("ending", ["--frames", pytest.param("SIGINT", marks=posix)])
+def test_listen_records_what_another_program_started(spawn, eventually, tmp_path, ending):
+    (tmp_path / "p.cfg").write_text("\n".join(configuration(load_rig("rail").chirp)))
+    limit = ["--frames", 5] if ending == "--frames" else []
+    where = ["--host", "127.0.0.1", "--port", 0, "--out", tmp_path / "scan"]
+    process = spawn("listen", "--profile", tmp_path / "p.cfg", *where, *limit)
+    port = int(re.search(r"listening on .*:(\d+)", process.stdout.readline())[1])
+    data = np.random.default_rng(0).bytes(5 * 8192)
+    packets = [
+        data_packet(at // 1456 + 1, at, data[at : at + 1456]) for at in range(0, len(data), 1456)
+    ]
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as card:
+        for packet in packets[1:-1]:
+            card.sendto(packet, ("127.0.0.1", port))
+        eventually(lambda: frames_in(tmp_path / "scan") == 4)
+        if ending == "SIGINT":
+            process.send_signal(signal.SIGINT)
+        card.sendto(packets[-1], ("127.0.0.1", port))  # the tail that the card holds back
+    assert process.wait() == 0
+    session = Session(tmp_path / "scan")
+    assert session.raw(0, 5) == bytes(1456) + data[1456:]
+    assert session.lost_bytes == 1456
+    assert Scans(session).whole().echoes.shape == (4, 8, 256)
+
+
+@posix
+def test_a_full_disk_stops_the_scan_and_keeps_what_fitted(rig_file, tmp_path):
+    script = (
+        "import resource, sys; from mmsar.app.cli import main; "
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)); sys.exit(main())"
+    )
+    with EmulatedRig(load_rig(rig_file(mover=STEPS))) as bench:
+        (tmp_path / "live.yaml").write_text(bench.rig.model_dump_json())
+        command = [
+            sys.executable,
+            "-c",
+            script,
+            "capture",
+            tmp_path / "live.yaml",
+            "--out",
+            tmp_path / "scan",
+        ]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert_stopped(bench)
+    assert "first 12 frames are saved" in done.stderr
+    assert Session(tmp_path / "scan").frames == 12
+
+
+def test_plan_and_move(mmsar):
+    assert re.search(r"every 0\.127 in sine.* 7\.3 degrees", mmsar("plan", "rail"))
+    assert "13.000 mm" in mmsar("move", "rail", "--emulate", "--home", "--by-mm", 10)
+    mmsar("move", "rail", "--emulate", "--by-mm", 10, fails="Add --home")

@@ -1,0 +1,195 @@
+import io
+
+import numpy as np
+import pytest
+
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.methods import LINE_METHODS
+from mmsar.configs.physics import LIGHT_M_S
+from mmsar.configs.rig import load_rig
+from mmsar.drivers.dca1000.samples import signed_words, to_samples
+from mmsar.models.evaluation.rail import matches, paper_scene, scores
+from mmsar.models.line.aperture import points_at
+from mmsar.models.line.backprojection import hann
+from mmsar.models.line.methods import image_line, spectrum_of
+from mmsar.models.scan import Scan
+from mmsar.models.simulator import noise, simulate
+
+RIG = load_rig("rail")
+NETWORKS = ("sstu", "sstu-refined")
+
+
+def scan_of(
+    points, amplitudes, x_m, channels=slice(None), frequency_hz=RIG.chirp.frequency_hz, power=0.3
+):
+    tx, rx = (
+        a[channels] + np.outer(x_m, [1, 0, 0])[:, None] for a in RIG.antennas.channels_m(RIG.chirp)
+    )
+    centre = (tx + rx).mean(axis=(0, 1)) / 2
+    scan = simulate(points, np.asarray(amplitudes), tx - centre, rx - centre, frequency_hz)
+    scan.echoes[...] += noise(np.random.default_rng(0), scan.echoes.shape, power)
+    return scan
+
+
+def scan_of_targets(targets, *arguments, **options):
+    return scan_of(points_at(*targets[:, :2].T), targets[:, 2], *arguments, **options)
+
+
+def test_the_simulator_follows_the_phase_convention():
+    tx, rx, point = (
+        np.array([[[0.01, 0, 0]]]),
+        np.array([[[-0.02, 0.01, 0]]]),
+        np.array([[1.0, 0.2, 7.0]]),
+    )
+    path_m = np.linalg.norm(point - tx) + np.linalg.norm(point - rx)
+    echo = simulate(point, np.array([2j]), tx, rx, RIG.chirp.frequency_hz).echoes[0, 0]
+    assert echo == pytest.approx(
+        2j * np.exp(2j * np.pi * RIG.chirp.frequency_hz * path_m / LIGHT_M_S), abs=2e-3
+    )
+
+
+def test_back_projection_is_the_matched_filter():
+    scan = scan_of_targets(np.array([[0.4, 0.3, 1], [0.45, -0.6, 1]]), np.arange(16) * 0.016)
+    spectrum, row = spectrum_of(scan), 18
+    pixels = points_at(spectrum.grid.range_m[row], spectrum.grid.sin_azimuth)[:, None, None]
+    path_m = np.linalg.norm(pixels - scan.tx, axis=-1) + np.linalg.norm(pixels - scan.rx, axis=-1)
+    steering = np.exp(-2j * np.pi * path_m[..., None] * scan.frequency_hz / LIGHT_M_S)
+    exact = np.abs((steering * scan.echoes * hann(256)).sum(axis=-1).mean(axis=(1, 2)))
+    assert np.linalg.norm(np.abs(spectrum.values[row]) - exact) < 0.01 * np.linalg.norm(exact)
+
+
+def test_far_away_the_front_end_is_the_plain_fft():
+    frequency_hz = 77e9 + np.arange(64) * 2e5
+    targets = np.array([[400, 0.31, 1], [520, -0.4, 0.7]])
+    scan = scan_of_targets(targets, np.arange(8) * 0.019, frequency_hz=frequency_hz, power=0)
+    plain, true = (image_line(scan, method).image for method in ("fft", "bp"))
+    assert np.abs(plain - true).max() < 0.03
+
+
+@pytest.mark.parametrize("method", LINE_METHODS)
+def test_a_point_reads_its_place_and_amplitude_on_the_papers_grid(method):
+    layout = paper_scene(np.random.default_rng(0), gap=0, snr_db=0).scan
+    target = np.array([[200 * 0.17227, 20 / 128, 700.0]])
+    scan = simulate(
+        points_at(*target[:, :2].T), target[:, 2], layout.tx, layout.rx, layout.frequency_hz
+    )
+    scan.echoes[...] += noise(np.random.default_rng(0), scan.echoes.shape, 700**2)
+    result = image_line(scan, method)
+    assert result.image.shape == (256, 256)
+    assert result.targets[0, :2] == pytest.approx(target[0, :2], rel=0.005)
+    assert result.targets[0, 2] == pytest.approx(
+        700, rel=0.15 if method in ("l1", "sstu") else 0.05
+    )
+
+
+@pytest.mark.parametrize("method", NETWORKS)
+def test_the_papers_hardest_gap_is_beaten_by_ten_decibels(method):
+    scenes = [paper_scene(np.random.default_rng([5, n]), gap=12, snr_db=-5) for n in range(30)]
+    rows = [scores(scene.targets, image_line(scene.scan, method)) for scene in scenes]
+    mean = {name: np.mean([row[name] for row in rows]) for name in rows[0]}
+    assert mean["aasr_db"] < -41
+    assert mean["found"] > 0.98
+    assert mean["false"] < 0.5
+
+
+UNEVEN = np.cumsum(np.random.default_rng(1).uniform(0.3, 1.7, 150))
+
+
+@pytest.mark.parametrize(
+    "geometry",
+    [
+        {"x_m": np.arange(14) * 0.018},
+        {"x_m": UNEVEN[:15] * 0.017},
+        {"x_m": np.arange(50) * 0.016},
+        {"x_m": np.arange(2000) * 1e-4},
+        {"x_m": np.arange(220) * 0.0009, "channels": slice(1)},
+        {"x_m": UNEVEN[:100] * 0.0022, "channels": slice(1)},
+        {"x_m": np.arange(14) * 0.018, "frequency_hz": np.linspace(64e9, 60e9, 201)},
+        {"x_m": np.arange(14) * 0.018, "frequency_hz": np.linspace(77e9, 77.4e9, 32)},
+    ],
+    ids=["sparse", "uneven", "long", "slow", "one dense", "one sparse", "60 GHz falling", "narrow"],
+)
+def test_any_aperture_gives_the_targets_and_no_others(geometry):
+    targets = np.array(
+        [[0.24, -0.2, 1], [0.9, 0.45, 0.5], [2.5, -0.1, 0.8], [2.51, 0.3, 0.4], [6, 0.7, 0.3]]
+    )
+    result = image_line(scan_of_targets(targets, **geometry))
+    assert matches(targets, result) == len(result.targets) == len(targets)
+    assert np.sort(result.targets[:, 2]) == pytest.approx(np.sort(targets[:, 2]), rel=0.1)
+
+
+@pytest.mark.parametrize("method", NETWORKS)
+def test_the_signal_level_does_not_matter(method):
+    scan = scan_of_targets(np.array([[2, 0.1, 1], [5, -0.3, 0.4]]), np.arange(14) * 0.018)
+    usual = image_line(scan, method)
+    for level in (1e-20, 1e-7, 1e6, 1e20):
+        scaled = image_line(
+            Scan(scan.echoes * np.float32(level), scan.tx, scan.rx, scan.frequency_hz), method
+        )
+        assert scaled.targets / [1, 1, level] == pytest.approx(usual.targets, abs=2e-3)
+
+
+@pytest.mark.parametrize("method", LINE_METHODS)
+@pytest.mark.parametrize("power", [0, 1e4])
+def test_an_empty_scene_stays_empty(method, power):
+    result = image_line(scan_of(np.empty((0, 3)), [], np.arange(14) * 0.018, power=power), method)
+    assert len(result.targets) == 0
+    assert np.isfinite(result.image).all()
+
+
+@pytest.mark.parametrize("method", NETWORKS)
+@pytest.mark.parametrize("step_m", [0.007, 0.018])
+def test_a_plate_stays_a_plate(method, step_m):
+    x_m = np.arange(-0.04, 0.06, 0.0008)
+    plate = np.column_stack([x_m, 0 * x_m, np.full_like(x_m, 0.5)])
+    result = image_line(scan_of(plate, np.full(len(x_m), 0.3), np.arange(0, 0.25, step_m)), method)
+    across = result.image[np.abs(result.grid.range_m - 0.5) < 0.04].max(axis=0)
+    place_m = 0.5 * result.grid.sin_azimuth
+    assert across[(place_m > -0.03) & (place_m < 0.05)].min() > 0.3 * across.max()
+    assert across[(place_m < -0.055) | (place_m > 0.075)].max() < 0.2 * across.max()
+
+
+@pytest.mark.parametrize("every", [1, 13], ids=["whole", "60 % sparse"])
+def test_the_real_plate_has_no_ghosts(real, every):
+    settings = {
+        "slope_mhz_us": 63.3432,
+        "samples": 512,
+        "sample_rate_ksps": 9121,
+        "transmitters": (1,),
+    }
+    chirp = RIG.chirp.model_copy(update=settings)
+    echoes = to_samples(
+        signed_words(real("ti/sqplate_scan10_Raw_0.bin").read_bytes(), chirp), chirp
+    )
+    echoes *= np.exp(-4j * np.pi * chirp.frequency_hz * 0.07 / LIGHT_M_S)
+    tx, rx = (
+        a + np.arange(400)[:, None, None] * [0.725e-3, 0, 0] for a in RIG.antennas.channels_m(chirp)
+    )
+    table = image_line(
+        Scan(echoes[::every], tx[::every], rx[::every], chirp.frequency_hz), max_range_m=2
+    ).table()
+    near = table["range_m"] < 0.6
+    assert table["range_m"][0] == pytest.approx(0.34, abs=0.015)
+    assert -0.03 < table["x_m"][near].min() < 0.005
+    assert 0.055 < table["x_m"][near].max() < 0.095
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"frequency_hz": RIG.chirp.frequency_hz / 1e9}, "in hertz"),
+        ({"frequency_hz": np.geomspace(60e9, 80e9, 256)}, "not evenly spaced"),
+        ({"echoes": np.zeros((3, 8, 256))}, "Store it as complex"),
+        ({"echoes": np.full((3, 8, 256), np.nan * 1j)}, "NaN"),
+        ({"tx": np.zeros((3, 8))}, "do not fit"),
+        ({"tx": np.arange(72).reshape(3, 8, 3) * [100.0, 0, 0]}, "in metres"),
+        ({"rx": np.array([object()])}, "not a readable scan file"),
+    ],
+)
+def test_a_wrong_scan_file_is_named(tmp_path, change, words):
+    np.savez(
+        buffer := io.BytesIO(), **vars(scan_of(np.empty((0, 3)), [], np.arange(3) * 0.01)) | change
+    )
+    (tmp_path / "scan.npz").write_bytes(buffer.getvalue())
+    with pytest.raises(MmsarError, match=words):
+        image_line(Scan.load(tmp_path / "scan.npz"))
