@@ -35,11 +35,14 @@ def validated(model: type[_Model], values: object, source: object) -> _Model:
             key = ".".join(map(str, problem["loc"]))
             if problem["type"] == "extra_forbidden":
                 problems.append(f"{key} is not a setting; check its spelling and indentation")
+            elif problem["type"] == "union_tag_invalid":
+                models = problem["ctx"]
+                problems.append(f"{key}.model is {models['tag']!r}; use {models['expected_tags']}")
             elif problem["type"] == "missing":
                 problems.append(f"{key} is missing; add it")
             else:
                 given = problem["input"]
                 shown = f" is {given!r:.60}" if isinstance(given, str | float | int) else ""
-                advice = problem["msg"].removeprefix("Value error, ").replace("Input", "it")
+                advice = problem["msg"].removeprefix("Value error, ").replace("Input ", "it ")
                 problems.append(f"{key or 'the content'}{shown}: {advice}")
         raise MmsarError(f"{source}: {'. '.join(problems)}.") from error
