@@ -3,16 +3,17 @@
 import argparse
 import importlib
 import math
+import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
 from mmsar.configs.errors import describe
-from mmsar.configs.methods import LINE_METHODS, PLANAR_METHODS
+from mmsar.configs.methods import METHODS
 
 _Number = TypeVar("_Number", int, float)
-_RIG = "a YAML file, or the name of a shipped rig such as `rail`"
+_RIG = "a YAML file, or the name of a shipped rig: rail, handheld"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -85,7 +86,7 @@ def _add_live(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
         )
     for watched in (demo, gui, capture, replay):
         watched.add_argument(
-            "--method", type=str.lower, choices=LINE_METHODS, help="in place of the rig's"
+            "--method", type=str.lower, choices=METHODS, help="in place of the rig's"
         )
     for window in (demo, gui):
         window.add_argument(
@@ -101,6 +102,8 @@ def _add_live(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
     move.add_argument("--home", action="store_true")
     move.add_argument("--by-mm", type=float, default=0.0, help="jog this far, after any homing")
     move.add_argument("--emulate", action="store_true", help="use emulated devices")
+    tracker = command("setup-t265", "install the separate Python that a T265 needs")
+    tracker.add_argument("--python", default="3.10", help="a Python 3.10, if none is found")
     command("plan", "what a rig will give, before scanning").add_argument("rig", help=_RIG)
 
 
@@ -108,8 +111,7 @@ def _add_offline(command: Callable[[str, str], argparse.ArgumentParser]) -> None
     image = command("image", "image sessions and scan files")
     image.add_argument("inputs", nargs="+", type=Path, metavar="INPUT")
     image.add_argument("--out", required=True, type=Path, metavar="DIR")
-    methods = list(dict.fromkeys([*LINE_METHODS, *PLANAR_METHODS]))
-    image.add_argument("--method", type=str.lower, choices=methods)
+    image.add_argument("--method", type=str.lower, choices=METHODS)
     place = image.add_mutually_exclusive_group()
     place.add_argument("--depth", type=_positive(float), metavar="METRES", help="image this plane")
     place.add_argument(
@@ -176,8 +178,12 @@ def _add_networks(command: Callable[[str, str], argparse.ArgumentParser]) -> Non
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    # The matrices here are small, and BLAS's spinning threads would take cores from capture.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        importlib.import_module(f"mmsar.app.commands.{options.command}").run(options)
+        importlib.import_module(f"mmsar.app.commands.{options.command.replace('-', '_')}").run(
+            options
+        )
     except KeyboardInterrupt:
         print("mmsar: interrupted.", file=sys.stderr)
         return 130

@@ -39,7 +39,7 @@ def draw(result: Result, path: Path, title: str) -> None:
             color="white",
             alpha=0.7,
         )
-        axes.set(xlabel="x along the rail (m)", ylabel="z along the boresight (m)")
+        axes.set(xlabel="x along the scan (m)", ylabel="z along the boresight (m)")
         unit = "dB below the peak"
     else:
         flat = result.image.max(axis=2) if isinstance(result, PlanarVolume) else result.image

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mmsar.app.capture.recorder import Health
+from mmsar.app.capture.job import Health
 from mmsar.app.session.reader import Session
 from mmsar.configs.errors import MmsarError
 
@@ -22,6 +22,7 @@ class Replay:
         times_s = np.maximum.accumulate(session.index["time_s"])
         self._due_s = (times_s - times_s[0]) / speed
         self._lost_bytes = np.cumsum(np.r_[0, session.index["lost_bytes"]])
+        self._notices = tuple(session.notices)
         self._started_s = self._stopped_s = np.inf
         self._stopping = threading.Event()
 
@@ -46,4 +47,4 @@ class Replay:
     @property
     def health(self) -> Health:
         frames = self.released
-        return Health("Replaying", frames, int(self._lost_bytes[frames]))
+        return Health("Replaying", frames, int(self._lost_bytes[frames]), self._notices)

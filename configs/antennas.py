@@ -9,18 +9,25 @@ from mmsar.configs.chirp import Chirp
 from mmsar.configs.section import AnyCase, Section, Several
 
 _Places = tuple[Several[float], ...]
-# Transmitters, then receivers: (along the array, across it) in millimetres from RX1.
+_PITCH_MM = 1.9518  # the cascade's: half a wavelength at 76.8 GHz
+_CASCADE_TX = ((11, 6), (10, 4), (9, 1), *((along, 0) for along in range(32, -1, -4)))
+# Transmitters, then receivers: (along the array, across it) in mm from the leftmost receiver.
 _BOARDS: dict[str, tuple[_Places, _Places]] = {
     "iwr1443boost": (
         ((10.692, 0), (14.487, 1.897), (18.282, 0)),
         ((0, 0), (1.897, 0), (3.795, 0), (5.692, 0)),
-    )
+    ),
+    "mmwcas": (
+        tuple(((15 + along) * _PITCH_MM, (up - 34) * _PITCH_MM) for along, up in _CASCADE_TX),
+        tuple(((first + n) * _PITCH_MM, 0) for first in (11, 50, 46, 0) for n in range(4)),
+    ),
 }
 
 
 class Antennas(Section):
-    board: Annotated[Literal["iwr1443boost"], AnyCase] = "iwr1443boost"
-    reversed: bool = False  # RX1 to RX4 run against the rail's positive direction
+    board: Annotated[Literal["iwr1443boost", "mmwcas"], AnyCase] = "iwr1443boost"
+    across: bool = False  # the array lies along y, not along the scan
+    reversed: bool = False  # it runs against that axis
     tx_mm: tuple[tuple[float, float], ...] | None = None  # in place of the board's
     rx_mm: tuple[tuple[float, float], ...] | None = None
 
@@ -33,5 +40,7 @@ class Antennas(Section):
         """Transmitter and receiver [channel, xyz] in the order of the samples."""
         scale = -1e-3 if self.reversed else 1e-3  # a half turn about the boresight
         tx, rx = (np.pad(places, ((0, 0), (0, 1))) * scale for places in self.places_mm)
+        if self.across:
+            tx, rx = (places[:, [1, 0, 2]] * [-1, 1, 1] for places in (tx, rx))
         tx, rx = tx[np.array(chirp.transmitters) - 1], rx[np.array(sorted(chirp.receivers)) - 1]
         return np.repeat(tx, len(rx), axis=0), np.tile(rx, (len(tx), 1))

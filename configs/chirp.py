@@ -12,6 +12,7 @@ from mmsar.configs.section import AnyCase, Section, Several
 
 SLOPE_STEP_MHZ_US = 3.6e3 * 900 / 2**26
 SAMPLINGS = ("real", "complex", "complex-2x")  # in the order of TI's codes
+CASCADE_LANES = 16  # four chips of four
 ADC_BITS = (12, 14, 16)
 _Number = BeforeValidator(lambda value: int(value) if isinstance(value, str) else value)
 
@@ -27,7 +28,7 @@ class Chirp(Section):
     frame_period_ms: float = Field(gt=0)
     # One chirp each, in this order; numbered from 1 as on the board.
     transmitters: Several[Annotated[int, Field(ge=1)]] = Field((1, 3), min_length=1, max_length=512)
-    receivers: Several[Annotated[int, Field(ge=1, le=4)]] = Field((1, 2, 3, 4), min_length=1)
+    receivers: Several[Annotated[int, Field(ge=1, le=16)]] = Field((1, 2, 3, 4), min_length=1)
     loops: int = Field(1, ge=1, le=255)
     rx_gain_db: int = 30
     tx_start_us: float = 1
@@ -41,12 +42,13 @@ class Chirp(Section):
     sampling: Annotated[Literal["real", "complex", "complex-2x"], AnyCase] = "complex"
     adc_bits: Annotated[Literal[12, 14, 16], _Number] = 16
     q_first: bool = False
-    lanes: Annotated[Literal[2, 4], _Number] = 4
+    lanes: Annotated[Literal[2, 4, 16], _Number] = 4
 
     @property
     def true_slope_mhz_us(self) -> float:
-        """The firmware truncates the slope to a whole step of the synthesiser."""
-        return math.floor(self.slope_mhz_us / SLOPE_STEP_MHZ_US) * SLOPE_STEP_MHZ_US
+        """A whole step of the synthesiser: the nearest on a cascade; the IWR1443 truncates."""
+        steps = self.slope_mhz_us / SLOPE_STEP_MHZ_US + (self.lanes == CASCADE_LANES) / 2
+        return math.floor(steps) * SLOPE_STEP_MHZ_US
 
     @property
     def sampling_us(self) -> float:

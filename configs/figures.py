@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmsar.configs.rig import Rail, Rig
+from mmsar.configs.movers import Rail
+from mmsar.configs.rig import Rig
 
 
 @dataclass(frozen=True)

@@ -1,30 +1,37 @@
-"""What an IWR1443 and a DCA1000 can do. Checked before any device is touched."""
+"""What each radar and its link can do. Checked before any device is touched."""
 
 import math
 from collections.abc import Iterator
 
 from mmsar.configs.chirp import Chirp
 from mmsar.configs.errors import MmsarError
+from mmsar.configs.radars import Card, Cascade
 from mmsar.configs.rig import Rig
 
 PACKET_BYTES = 1456
 _PACKET_US = 12  # on the wire, before the card's own delay
 _LVDS_BYTES_US = 300  # four lanes at 600 Mbit/s
 _FRAME_GAP_MS = 0.3
+_CASCADE_BYTES_S = 20e6  # about the most that a board is known to send while it records
+_CASCADE_PERIOD_MS = 20  # at 10 ms a board has hung
 
 
 def link_rate_bytes_s(packet_delay_us: float) -> float:
     return PACKET_BYTES / (packet_delay_us + _PACKET_US) * 1e6
 
 
-def packet_delay_us(rig: Rig) -> float:
+def packet_delay_us(card: Card, chirp: Chirp) -> float:
     """The rig's own value, or TI's 25 us, shortened until the link has a fifth to spare."""
-    roomy = PACKET_BYTES / (1.2 * rig.chirp.rate_bytes_s) * 1e6 - _PACKET_US
-    return rig.radar.card.packet_delay_us or min(25, max(5, math.floor(roomy)))
+    roomy = PACKET_BYTES / (1.2 * chirp.rate_bytes_s) * 1e6 - _PACKET_US
+    return card.packet_delay_us or min(25, max(5, math.floor(roomy)))
 
 
 def check_limits(rig: Rig) -> None:
-    if problems := list(chip_problems(rig.chirp)) or list(_link_problems(rig)):
+    if isinstance(rig.radar, Cascade):
+        problems = list(_cascade_problems(rig.chirp))
+    else:
+        problems = list(chip_problems(rig.chirp)) or list(_link_problems(rig.radar.card, rig.chirp))
+    if problems:
         raise MmsarError(f"This rig cannot run: {'. '.join(problems)}.")
 
 
@@ -81,24 +88,58 @@ def _sampling_problems(chirp: Chirp) -> Iterator[str]:
     most = 2048 if chirp.sampling == "real" else 1024
     if not 64 <= chirp.samples <= most:
         yield f"{chirp.samples} samples do not suit the 16 KiB ADC buffer; use samples 64 to {most}"
-    end_us = chirp.adc_start_us + chirp.sampling_us
-    if end_us > chirp.ramp_end_us + 1e-6:
-        yield f"sampling outlasts the ramp; use ramp_end_us {_up(end_us):g} or more"
+    yield from _overrun(chirp)
     sending_us = chirp.chirp_bytes / _LVDS_BYTES_US
     if sending_us > chirp.chirp_period_s * 1e6:
         idle_us = _up(sending_us - chirp.ramp_end_us)
         yield f"LVDS cannot send one chirp before the next; use idle_us {idle_us:g} or more"
 
 
-def _link_problems(rig: Rig) -> Iterator[str]:
-    delay_us, rate = packet_delay_us(rig), rig.chirp.rate_bytes_s
+def _link_problems(card: Card, chirp: Chirp) -> Iterator[str]:
+    delay_us, rate = packet_delay_us(card, chirp), chirp.rate_bytes_s
     if rate > (limit := link_rate_bytes_s(delay_us)):
         shorter = ", or a shorter packet_delay_us" if rate <= link_rate_bytes_s(5) else ""
         yield (
             f"the chirp makes {rate / 1e6:.1f} MB/s, and the card sends {limit / 1e6:.1f} MB/s at "
             f"a packet delay of {delay_us:g} us; use frame_period_ms "
-            f"{_up(rig.chirp.frame_bytes / limit * 1e3):g} or more{shorter}"
+            f"{_up(chirp.frame_bytes / limit * 1e3):g} or more{shorter}"
         )
+
+
+def _overrun(chirp: Chirp) -> Iterator[str]:
+    end_us = chirp.adc_start_us + chirp.sampling_us
+    if end_us > chirp.ramp_end_us + 1e-6:
+        yield f"sampling outlasts the ramp; use ramp_end_us {_up(end_us):g} or more"
+
+
+def _cascade_problems(chirp: Chirp) -> Iterator[str]:
+    room_mhz = (81 - chirp.start_ghz) * 1e3
+    if not 76 <= chirp.start_ghz < 81:
+        yield "the AWR2243 covers 76 to 81 GHz; use start_ghz 77"
+    elif chirp.true_slope_mhz_us > (steepest := min(266, room_mhz / chirp.ramp_end_us)):
+        yield f"the ramp must end by 81 GHz; use slope_mhz_us {_down(steepest - 0.03):g} or less"
+    yield from _overrun(chirp)
+    if not 2000 <= chirp.sample_rate_ksps <= 22_500:
+        yield "the ADC's range is exceeded; use sample_rate_ksps 2000 to 22500"
+    if chirp.samples > 1024:
+        yield "the ADC buffer is exceeded; use samples 1024 or less"
+    if chirp.chirp_period_s < 13e-6 or chirp.adc_start_us > 40.95 or chirp.idle_us > 5242:
+        yield "a chirp takes 13 us or more, with adc_start_us under 40.95 and idle_us under 5242"
+    if chirp.rx_gain_db not in range(32, 53, 2):
+        yield f"rx_gain_db is {chirp.rx_gain_db}; use an even value from 32 to 52, such as 48"
+    if (chirp.sampling, chirp.adc_bits, chirp.q_first, chirp.low_power) != (
+        "complex",
+        16,
+        False,
+        False,
+    ):
+        yield "a cascade's ADC is fixed; leave out sampling, adc_bits, q_first and low_power"
+    busy_ms = chirp.chirps * chirp.chirp_period_s * 1e3 + _FRAME_GAP_MS
+    shortest_ms = math.ceil(
+        max(_CASCADE_PERIOD_MS, busy_ms, chirp.frame_bytes / _CASCADE_BYTES_S * 1e3)
+    )
+    if not shortest_ms <= chirp.frame_period_ms <= 1342:
+        yield f"the board cannot keep this frame rate; use frame_period_ms {shortest_ms} to 1342"
 
 
 def _up(value: float) -> float:

@@ -1,74 +1,38 @@
 """A rig: radar, chirp, antennas, mover, calibration and imaging, from one YAML file."""
 
-from ipaddress import IPv4Address
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from mmsar.configs.antennas import Antennas
-from mmsar.configs.chirp import Chirp
+from mmsar.configs.chirp import CASCADE_LANES, Chirp
 from mmsar.configs.errors import MmsarError
-from mmsar.configs.methods import DEFAULT_LINE_METHOD, LineMethod
+from mmsar.configs.methods import (
+    DEFAULT_LINE_METHOD,
+    LINE_METHODS,
+    LINE_WIDTH,
+    PLANAR_METHODS,
+    Method,
+)
+from mmsar.configs.movers import Hand, Rail, Steps
+from mmsar.configs.radars import Cascade, SingleChip
 from mmsar.configs.section import AnyCase, Section, Several, validated
 from mmsar.configs.text import read_yaml
 from mmsar.configs.ti_cfg import read_cfg
 
 SHIPPED = Path(__file__).parent / "rigs"
 MAX_FRAME_BYTES = 2**26
-_Port = Annotated[int, Field(ge=0, le=65535)]
 
 
-class Card(Section):
-    """A DCA1000, with TI's factory addresses."""
+def _model_or(default: str) -> BeforeValidator:
+    def name(section: Any) -> Any:
+        if isinstance(section, dict):
+            return section | {"model": str(section.get("model", default)).lower()}
+        return section
 
-    address: IPv4Address = IPv4Address("192.168.33.180")
-    host: IPv4Address = IPv4Address("192.168.33.30")
-    command_port: _Port = 4096
-    data_port: _Port = 4098
-    reply_port: _Port | None = None  # the card answers to its command port; an emulator cannot
-    packet_delay_us: float | None = Field(None, ge=5, le=500)  # None: to suit the data rate
-
-
-class Radar(Section):
-    model: Annotated[Literal["iwr1443"], AnyCase] = "iwr1443"
-    port: str = "/dev/ttyACM0"
-    card: Card = Card()
-
-
-class Rail(Section):
-    model: Literal["grbl"] = "grbl"
-    port: str = "/dev/ttyUSB0"
-    axis: Annotated[Literal["x", "y", "z"], AnyCase] = "x"
-    home: bool = True  # False: scan from wherever the carriage stands
-    start_mm: float = Field(10, ge=0)  # from the low end of the travel, once homed
-    length_mm: float = Field(gt=0, le=1e5)
-    speed_mm_s: float = Field(ge=0.01, le=1e4)
-    passes: int = Field(1, ge=1)  # there, back, there, ...
-    mode: Annotated[Literal["sweep", "stop-and-go"], AnyCase] = "sweep"
-    step_mm: float | None = Field(None, ge=0.01)
-    settle_ms: float = Field(100, ge=0, le=60_000)
-
-    @model_validator(mode="after")
-    def _step_suits_mode(self) -> Self:
-        if (self.mode == "stop-and-go") != (self.step_mm is not None):
-            raise ValueError("give step_mm with `mode: stop-and-go`, and only then")
-        if (self.step_mm or 0) > self.length_mm:
-            raise ValueError("make step_mm no longer than length_mm")
-        return self
-
-
-class Steps(Section):
-    """Something else moves the radar, by one step a frame. A step of 0 is a radar at rest."""
-
-    model: Literal["steps"] = "steps"
-    step_mm: float = Field(0, ge=-1e4, le=1e4)
-
-
-def _name_model(mover: Any) -> Any:
-    if isinstance(mover, dict):
-        return mover | {"model": str(mover.get("model", "grbl")).lower()}
-    return mover
+    return BeforeValidator(name)
 
 
 class Calibration(Section):
@@ -80,18 +44,45 @@ class Calibration(Section):
 
 
 class Imaging(Section):
-    method: Annotated[LineMethod, AnyCase] = DEFAULT_LINE_METHOD
+    method: Annotated[Method | None, AnyCase] = None
+    depth_m: float | None = Field(None, gt=0)  # image this plane, not range and azimuth
     aperture_mm: float = Field(240, gt=0, le=5000)  # of the live image
     max_range_m: float | None = Field(None, gt=0)
 
 
+# What a cascade has, unless the rig says otherwise.
+_CASCADE: dict[str, dict[str, Any]] = {
+    "chirp": {
+        "transmitters": tuple(range(12, 0, -1)),
+        "receivers": tuple(range(1, 17)),
+        "lanes": CASCADE_LANES,
+        "rx_gain_db": 48,
+        "tx_start_us": 0,
+    },
+    "antennas": {"board": "mmwcas", "across": True},
+}
+
+
 class Rig(Section):
-    radar: Radar = Radar()
+    radar: Annotated[SingleChip | Cascade, Field(discriminator="model"), _model_or("iwr1443")] = (
+        SingleChip()
+    )
     chirp: Chirp
     antennas: Antennas = Antennas()
-    mover: Annotated[Rail | Steps, Field(discriminator="model"), BeforeValidator(_name_model)]
+    mover: Annotated[Rail | Steps | Hand, Field(discriminator="model"), _model_or("grbl")]
     calibration: Calibration = Calibration()
     imaging: Imaging = Imaging()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _cascade_defaults(cls, values: Any) -> Any:
+        radar = values.get("radar") if isinstance(values, dict) else None
+        if not isinstance(radar, dict) or str(radar.get("model")).lower() != "mmwcas":
+            return values
+        given = {name: values.get(name, {}) for name in _CASCADE}
+        return values | {
+            name: _CASCADE[name] | part for name, part in given.items() if isinstance(part, dict)
+        }
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -107,14 +98,52 @@ class Rig(Section):
         for name in ("channel_gain_db", "channel_phase_deg"):
             if len(getattr(self.calibration, name)) not in (0, chirp.channels):
                 raise ValueError(f"give calibration.{name} {chirp.channels} values, one a channel")
+        if isinstance(self.radar, Cascade) != (chirp.lanes == CASCADE_LANES):
+            raise ValueError("a cascade's chirp is given by its keys, without `lanes` or a .cfg")
+        if chirp.lanes == CASCADE_LANES and len(chirp.receivers) != 16:
+            raise ValueError("a cascade records all 16 receivers, so leave out `receivers`")
+        if chirp.lanes != CASCADE_LANES and max(chirp.receivers) > 4:
+            raise ValueError("use receivers 1 to 4")
+        centres = np.add(*self.antennas.channels_m(chirp)) / 2
+        if np.ptp(centres[:, 1]) > LINE_WIDTH * chirp.wavelength_m and not self.imaging.depth_m:
+            raise ValueError("the array lies across the scan, so give imaging.depth_m")
+        if problem := self._method_problem(self.imaging.method):
+            raise ValueError(problem)
         return self
+
+    def method(self, chosen: Method | None = None) -> Method:
+        """The chosen one, else the rig's own, else the one that suits the rig."""
+        if problem := self._method_problem(chosen):
+            raise MmsarError(f"This rig cannot use --method {chosen}: {problem}.")
+        planar: Method = "ifnet" if isinstance(self.mover, Hand) else "rma"
+        return (
+            chosen
+            or self.imaging.method
+            or (planar if self.imaging.depth_m else DEFAULT_LINE_METHOD)
+        )
+
+    def _method_problem(self, method: Method | None) -> str | None:
+        having, fitting = (
+            ("with", PLANAR_METHODS) if self.imaging.depth_m else ("without", LINE_METHODS)
+        )
+        if method is None or method in fitting:
+            return None
+        return f"{having} imaging.depth_m, the method is one of {', '.join(fitting)}"
+
+    @property
+    def speed_m_s(self) -> float:
+        """While a frame is taken. A hand should keep under a quarter wavelength a frame."""
+        if isinstance(self.mover, Hand):
+            return self.chirp.wavelength_m / 4 / self.chirp.frame_period_s
+        if isinstance(self.mover, Rail) and self.mover.mode == "sweep":
+            return self.mover.speed_mm_s * 1e-3
+        return 0.0
 
     @property
     def step_m(self) -> float:
         """From one aperture position to the next."""
-        if self.mover.step_mm is None:
-            assert isinstance(self.mover, Rail)
-            return self.mover.speed_mm_s * 1e-3 * self.chirp.frame_period_s
+        if isinstance(self.mover, Hand) or self.mover.step_mm is None:
+            return self.speed_m_s * self.chirp.frame_period_s
         return abs(self.mover.step_mm) * 1e-3
 
     @property
@@ -147,4 +176,6 @@ def load_rig(name: str | Path) -> Rig:
                 f"{commands.source} waits for a hardware trigger, which mmsar does not drive. "
                 "Set the sixth value of frameCfg to 1."
             )
+    if isinstance(radar := values.get("radar"), dict) and isinstance(radar.get("firmware"), str):
+        radar["firmware"] = path.parent / Path(radar["firmware"]).expanduser()
     return validated(Rig, values, path)

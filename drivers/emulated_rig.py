@@ -1,97 +1,169 @@
-"""A whole rig on loopback: the emulated radar looks out from the emulated rail."""
+"""A whole rig on loopback: the emulated radar looks out from where the emulated mover truly is."""
 
+import struct
+import zlib
 from contextlib import ExitStack
 from ipaddress import IPv4Address
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
 import numpy as np
 
 from mmsar.configs.chirp import Chirp
-from mmsar.configs.rig import Rail, Rig
+from mmsar.configs.movers import Hand, Rail
+from mmsar.configs.radars import Cascade, SingleChip
+from mmsar.configs.rig import Rig
 from mmsar.drivers.dca1000.emulator import HOST, Dca1000Emulator
 from mmsar.drivers.dca1000.protocol import Status
 from mmsar.drivers.dca1000.sockets import bind_udp
-from mmsar.drivers.emulated_scene import Room, recorded_frame
+from mmsar.drivers.emulated_scene import Scene, Vectors, recorded_frame
 from mmsar.drivers.faults import Faults
 from mmsar.drivers.grbl.emulator import GrblEmulator
 from mmsar.drivers.grbl.protocol import AXES
 from mmsar.drivers.iwr1443.emulator import Iwr1443Emulator
+from mmsar.drivers.mmwcas.emulated_disk import SshServer
+from mmsar.drivers.mmwcas.emulator import MmwcasEmulator
+from mmsar.drivers.t265.emulator import T265Emulator
+
+_LOOPBACK = IPv4Address(HOST)
+_DROPPED_FRAMES = 5
 
 
 class EmulatedRig:
-    """Once entered, `rig` has its ports and addresses pointed at the emulators."""
+    """Once entered, `rig` has its ports and addresses pointed at the emulators.
+
+    Of radar, card, board, ssh, rail and tracker, it has those that the rig has.
+    """
 
     def __init__(self, rig: Rig, faults: Faults | None = None, play: Path | None = None) -> None:
         self.rig, self._faults, self._play = rig, faults or Faults(), play
-        self._room = Room(rig, self._faults.seed)
-        self._room.frame(rig.chirp, np.zeros((1, len(rig.chirp.transmitters))))  # compile it now
+        self._scene = Scene(rig, self._faults.seed)
+        self._scene.frame(
+            rig.chirp, np.zeros((1, len(rig.chirp.transmitters), 3))
+        )  # compile it now
 
     def __enter__(self) -> Self:
-        with bind_udp(HOST, 0) as replies, bind_udp(HOST, 0) as samples, ExitStack() as stack:
-            ports = {"reply_port": replies.getsockname()[1], "data_port": samples.getsockname()[1]}
-            self.radar = Iwr1443Emulator(self._transmit, self._faults.stock_firmware)
-            self.card = Dca1000Emulator(
-                ports["reply_port"], ports["data_port"], self._faults, self.radar.reset
+        radar, mover = self.rig.radar, self.rig.mover
+        with ExitStack() as stack:
+            if isinstance(mover, Rail):
+                self.rail = stack.enter_context(GrblEmulator(_rail_settings(mover)))
+                mover = mover.model_copy(update={"port": self.rail.url})
+            elif isinstance(mover, Hand):
+                self.tracker = stack.enter_context(T265Emulator(mover, self._faults.seed))
+                mover = mover.model_copy(update={"port": self.tracker.port, "warm_up_s": 0.3})
+            radar = (
+                self._cascade(radar, stack)
+                if isinstance(radar, Cascade)
+                else self._chip(radar, stack)
             )
-            self.rail = GrblEmulator(self._rail_settings())
-            stack.enter_context(self.card)
-            stack.enter_context(self.rail)
-            stack.enter_context(self.radar)
             self._stack = stack.pop_all()
-        addresses = {"address": IPv4Address(HOST), "host": IPv4Address(HOST)}
-        card = self.rig.radar.card.model_copy(
-            update={**addresses, **ports, "command_port": self.card.command_port}
-        )
-        radar = self.rig.radar.model_copy(update={"port": self.radar.url, "card": card})
-        mover = self.rig.mover
-        if isinstance(mover, Rail):
-            mover = mover.model_copy(update={"port": self.rail.url})
         self.rig = self.rig.model_copy(update={"radar": radar, "mover": mover})
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def _rail_settings(self) -> dict[int, float]:
-        """A rail that is long and fast enough, and that has switches only if the rig homes."""
-        mover = self.rig.mover
-        if not isinstance(mover, Rail):
-            return {}
-        axis, top_mm_s = AXES.index(mover.axis), max(375, mover.speed_mm_s)
-        return {
-            20: mover.home,
-            22: mover.home,
-            23: 1 << axis,
-            100 + axis: min(80, 30_000 // top_mm_s),
-            110 + axis: 60 * top_mm_s,
-            120 + axis: max(1500, top_mm_s**2 / 100),
-            130 + axis: max(1000, mover.start_mm + mover.length_mm + 10),
+    def _chip(self, settings: SingleChip, stack: ExitStack) -> SingleChip:
+        with bind_udp(HOST, 0) as replies, bind_udp(HOST, 0) as samples:
+            reply_port, data_port = replies.getsockname()[1], samples.getsockname()[1]
+            self.radar = Iwr1443Emulator(self._to_card, self._faults.stock_firmware)
+            self.card = Dca1000Emulator(reply_port, data_port, self._faults, self.radar.reset)
+            stack.enter_context(self.card)
+            stack.enter_context(self.radar)
+        ports = {
+            "reply_port": reply_port,
+            "data_port": data_port,
+            "command_port": self.card.command_port,
         }
+        card = settings.card.model_copy(update={"address": _LOOPBACK, "host": _LOOPBACK, **ports})
+        return settings.model_copy(update={"port": self.radar.url, "card": card})
 
-    def _transmit(self, chirp: Chirp, number: int, start_s: float) -> None:
-        faults = self._faults
-        if number == faults.restart_at:
+    def _cascade(self, settings: Cascade, stack: ExitStack) -> Cascade:
+        root = Path(stack.enter_context(TemporaryDirectory(prefix="mmsar-"))).resolve()
+        image = (
+            b"MSTR".ljust(20, b"\0") + struct.pack("<I", 7936) + bytes(7912)
+        )  # a real one's shape
+        (firmware := root / "firmware.bin").write_bytes(
+            image + struct.pack("<I", zlib.crc32(image))
+        )
+        self.ssh = stack.enter_context(SshServer(root))
+        self.board = stack.enter_context(MmwcasEmulator(self._to_board, root, self._faults))
+        places = {
+            "control_port": self.board.port,
+            "ssh_port": self.ssh.port,
+            "directory": root.as_posix(),
+        }
+        haste = {"settle_s": 0.01, "min_free_gib": 0.2}
+        return settings.model_copy(
+            update={"address": _LOOPBACK, "firmware": firmware, **places, **haste}
+        )
+
+    def _to_card(self, chirp: Chirp, number: int, start_s: float) -> None:
+        if number == self._faults.restart_at:
             self.card.restart_counters()
-        if number == faults.overflow_at:
+        if number == self._faults.overflow_at:
             self.card.report(Status.LVDS_BUFFER_FULL)
-        if number == faults.limit_switch_at:
-            self.rail.hit_limit_switch()
-        self.card.silent |= number == faults.card_silent_at
-        self.rail.silent |= number == faults.rail_silent_at
-        if self._play:
-            lvds = recorded_frame(self._play, chirp, number)
-        else:
-            times_s = start_s + (np.arange(chirp.chirps) + 0.5) * chirp.chirp_period_s
-            lvds = self._room.frame(chirp, self._x_m(number, times_s).reshape(chirp.loops, -1))
-        if lvds:
+        self.card.silent |= number == self._faults.card_silent_at
+        if lvds := self._frame(chirp, number, start_s):
             self.card.capture(lvds)
 
-    def _x_m(self, number: int, times_s: np.ndarray) -> np.ndarray:
-        mover = self.rig.mover
-        if not isinstance(mover, Rail):
-            return np.full_like(times_s, number * mover.step_mm * 1e-3)
-        axis = AXES.index(mover.axis)
-        start_mm = mover.start_mm - self.rail.settings[130 + axis] if mover.home else 0
-        machine_mm = self.rail.carriage.position_at(times_s)[:, axis]
-        return (machine_mm - start_mm - mover.length_mm / 2) * 1e-3
+    def _to_board(self, chirp: Chirp, number: int, start_s: float) -> None:
+        if number == self._faults.disconnect_at:
+            self.board.silent = True
+            self.ssh.cut()
+        first = self._faults.drop_at
+        frame = self._frame(chirp, number, start_s)
+        if frame and (first is None or not first <= number < first + _DROPPED_FRAMES):
+            self.board.capture(frame, start_s)
+
+    def _frame(self, chirp: Chirp, number: int, start_s: float) -> bytes:
+        times_s = (
+            start_s
+            + (np.arange(chirp.chirps).reshape(chirp.loops, -1) + 0.5) * chirp.chirp_period_s
+        )
+        pose = self._pose(number, times_s)
+        return (
+            recorded_frame(self._play, chirp, number)
+            if self._play
+            else self._scene.frame(chirp, *pose)
+        )
+
+    def _pose(self, number: int, times_s: Vectors) -> tuple[Vectors, Vectors | None]:
+        """Also gives the mover the faults that fall due at this frame."""
+        mover, faults = self.rig.mover, self._faults
+        if isinstance(mover, Hand):
+            if number == 0:
+                self.tracker.begin_s = float(times_s[0, 0])
+            self.tracker.leap_m += 0.1 * (number == faults.leap_at)
+            self.tracker.silent |= number == faults.tracker_silent_at
+            origin_m, turn = self.tracker.true_pose(times_s.ravel())
+            return origin_m.reshape(*times_s.shape, 3), turn.as_matrix().reshape(
+                *times_s.shape, 3, 3
+            )
+        if isinstance(mover, Rail):
+            if number == faults.limit_switch_at:
+                self.rail.hit_limit_switch()
+            self.rail.silent |= number == faults.rail_silent_at
+            axis = AXES.index(mover.axis)
+            start_mm = mover.start_mm - self.rail.settings[130 + axis] if mover.home else 0
+            x_mm = (
+                self.rail.carriage.position_at(times_s)[..., axis] - start_mm - mover.length_mm / 2
+            )
+        else:
+            x_mm = np.full_like(times_s, number * mover.step_mm)
+        return x_mm[..., None] * np.array([1e-3, 0, 0]), None
+
+
+def _rail_settings(rail: Rail) -> dict[int, float]:
+    """A rail that is long and fast enough, and that has switches only if the rig homes."""
+    axis, top_mm_s = AXES.index(rail.axis), max(375, rail.speed_mm_s)
+    return {
+        20: rail.home,
+        22: rail.home,
+        23: 1 << axis,
+        100 + axis: min(80, 30_000 // top_mm_s),
+        110 + axis: 60 * top_mm_s,
+        120 + axis: max(1500, top_mm_s**2 / 100),
+        130 + axis: max(1000, rail.start_mm + rail.length_mm + 10),
+    }

@@ -4,13 +4,15 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.interpolate import BarycentricInterpolator
 
 from mmsar.configs.chirp import Chirp
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.configs.rig import Rig
-from mmsar.drivers.dca1000.samples import to_words
-from mmsar.models.simulator import simulate
+from mmsar.drivers.samples import to_frame, to_words
+from mmsar.models.simulator import letter_m, simulate
 
+Vectors = NDArray[np.float64]
 # Reflectors: x from the middle of the scan and z in metres, and amplitude in ADC counts.
 REFLECTORS = np.array(
     [
@@ -25,40 +27,71 @@ REFLECTORS = np.array(
         (2.1, 4.6, 150),
     ]
 )
+LETTER = "R"
 _NOISE_COUNTS = 120
 _NOISE_PEAK = 5 * _NOISE_COUNTS
 _GRID_M = 6e-5  # loops closer than this share one simulation
 
 
-class Room:
-    """Reflectors in front of the rail, seen with the errors that the rig's calibration names."""
+class Scene:
+    """A room of reflectors or, for a rig with a depth, a metal letter there.
+
+    It is seen with the errors that the rig's calibration names.
+    """
 
     def __init__(self, rig: Rig, seed: int) -> None:
         self._rig, self._rng = rig, np.random.default_rng(seed)
         noise = self._rng.normal(0, _NOISE_COUNTS, 2**20)
         self._noise = np.rint(noise.clip(-_NOISE_PEAK, _NOISE_PEAK)).astype(np.int16)
+        self._points_m, self._amplitudes = (
+            np.insert(REFLECTORS[:, :2], 1, 0, axis=1),
+            REFLECTORS[:, 2],
+        )
+        if depth_m := rig.imaging.depth_m:
+            ahead_m = np.add(*rig.antennas.channels_m(rig.chirp)).mean(axis=0) / 2 + [0, 0, depth_m]
+            self._points_m = np.pad(letter_m(LETTER, 1.5e-3), ((0, 0), (0, 1))) + ahead_m
+            self._amplitudes = np.full(len(self._points_m), 8.0)
 
-    def frame(self, chirp: Chirp, x_m: NDArray[np.float64]) -> bytes:
-        """x_m[loop, transmitter] is where the board is at each chirp."""
+    def frame(self, chirp: Chirp, origin_m: Vectors, turn: Vectors | None = None) -> bytes:
+        """The board's origin [loop, transmitter, xyz] and axes [..., xyz, axis] at each chirp."""
         calibration, receivers = self._rig.calibration, len(chirp.receivers)
+        _, first, loops = np.unique(
+            origin_m[:, 0, 0] // _GRID_M, return_index=True, return_inverse=True
+        )
         tx, rx = (a.reshape(-1, receivers, 3) for a in self._rig.antennas.channels_m(chirp))
-        _, first, loops = np.unique(x_m[:, 0] // _GRID_M, return_index=True, return_inverse=True)
-        shift = x_m[first, :, None, None] * np.array([1, 0, 0])
-        tx, rx = ((a + shift).reshape(len(first), -1, 3) for a in (tx, rx))
-        points = np.insert(REFLECTORS[:, :2], 1, 0, axis=1)
-        echoes = simulate(points, REFLECTORS[:, 2], tx, rx, chirp.frequency_hz).echoes
+        tx, rx = (
+            (origin_m[first, :, None] + (a if turn is None else a @ turn[first].mT)).reshape(
+                len(first), -1, 3
+            )
+            for a in (tx, rx)
+        )
         gain_db = np.array(calibration.channel_gain_db or [0])[:, None]
         phase = np.radians(calibration.channel_phase_deg or [0])[:, None]
         delay = 4 * np.pi * chirp.frequency_hz * calibration.range_bias_mm * 1e-3 / LIGHT_M_S
         errors = (10 ** (gain_db / 20) * np.exp(1j * (phase + delay))).astype(np.complex64)
-        samples = (echoes * errors).astype(np.complex64, copy=False)
+        samples = self._echoes(tx, rx, chirp.frequency_hz) * errors
         clean = to_words(samples.reshape(len(first), -1, receivers, chirp.samples), chirp)
-        full_scale = 2 ** (chirp.adc_bits - 1)
-        room = full_scale - _NOISE_PEAK - 1
+        room = 2 ** (chirp.adc_bits - 1) - _NOISE_PEAK - 1
         words = np.clip(clean, -room, room).astype("<i2")[loops].ravel()
         for part in np.split(words, range(2**19, len(words), 2**19)):
             part += self._noise[self._rng.integers(2**19) :][: len(part)]
-        return np.asarray(words.view("<u2") & (2 * full_scale - 1)).tobytes()
+        return to_frame(words, chirp)
+
+    def _echoes(self, tx: Vectors, rx: Vectors, frequency_hz: Vectors) -> NDArray[np.complex64]:
+        if not (depth_m := self._rig.imaging.depth_m):
+            return simulate(self._points_m, self._amplitudes, tx, rx, frequency_hz).echoes.astype(
+                np.complex64, copy=False
+            )
+        # One small object's echo varies slowly once its range is out, so a few tones stand for all.
+        low_hz, high_hz = frequency_hz[[0, -1]]
+        tones_hz = np.linspace(low_hz, high_hz, 4 + int((high_hz - low_hz) / 6e8))
+        echoes = simulate(self._points_m, self._amplitudes, tx, rx, tones_hz).echoes
+        spread = BarycentricInterpolator(tones_hz - low_hz, np.eye(len(tones_hz)))(
+            frequency_hz - low_hz
+        )
+        turns = 2.08 * depth_m * (frequency_hz[:, None] - tones_hz) / LIGHT_M_S
+        shares = (spread * np.exp(2j * np.pi * turns)).T.astype(np.complex64, order="C")
+        return np.asarray(np.einsum("pct,ts->pcs", echoes, shares))
 
 
 def recorded_frame(path: Path, chirp: Chirp, number: int) -> bytes:

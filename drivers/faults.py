@@ -25,3 +25,10 @@ class Faults(Section):
     rail_silent_at: int | None = None
     limit_switch_at: int | None = None
     stock_firmware: bool = False
+    # The cascade and the tracker.
+    drop_at: int | None = None  # the board drops this frame and the next four
+    disconnect_at: int | None = None
+    leap_at: int | None = None
+    tracker_silent_at: int | None = None
+    dead_boot: bool = False
+    spi_error_every: int = Field(0, ge=0)

@@ -34,6 +34,18 @@ def simulate(
     return Scan(echoes.reshape(*tx.shape[:2], -1), tx, rx, frequency_hz)
 
 
+def letter_m(letter: str, cell_m: float) -> Real:
+    """The points [point, (x, y)] of a flat capital about 60 mm tall, around the origin."""
+    from matplotlib.path import Path  # slow to import, and seldom needed
+    from matplotlib.textpath import TextPath
+
+    cells = np.mgrid[-0.06:0.06:cell_m, -0.06:0.06:cell_m].reshape(2, -1).T
+    inside = np.zeros(len(cells), bool)
+    for polygon in TextPath((-30, -30), letter, size=80).to_polygons():
+        inside ^= Path(polygon).contains_points(cells * 1e3)  # a second contour is a hole
+    return np.asarray(cells[inside])
+
+
 def noise(rng: np.random.Generator, shape: tuple[int, ...], power: float) -> Complex:
     """Circular white noise of the given power a sample."""
     pairs = rng.standard_normal((*shape, 2), dtype=f32) * f32(np.sqrt(power / 2))

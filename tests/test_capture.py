@@ -13,7 +13,8 @@ import time
 import numpy as np
 import pytest
 
-from mmsar.app.capture.acquire import Job, acquire
+from mmsar.app.capture.acquire import acquire
+from mmsar.app.capture.job import Job
 from mmsar.app.capture.process import Capture
 from mmsar.app.session.reader import Session
 from mmsar.app.session.scans import Scans

@@ -4,17 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mmsar.app.capture.devices import open_card
+from mmsar.app.capture.single_chip import open_card
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.rig import load_rig
 from mmsar.drivers.dca1000 import protocol
 from mmsar.drivers.dca1000.driver import Dca1000
 from mmsar.drivers.dca1000.frames import FrameCutter
 from mmsar.drivers.dca1000.protocol import Command, Status
-from mmsar.drivers.dca1000.samples import signed_words, to_samples, to_words
 from mmsar.drivers.dca1000.sockets import bind_udp
 from mmsar.drivers.dca1000.stream import Stream
 from mmsar.drivers.emulated_rig import EmulatedRig
+from mmsar.drivers.samples import signed_words, to_samples, to_words
 
 RIG = load_rig("rail")
 

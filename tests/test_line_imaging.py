@@ -7,7 +7,7 @@ from mmsar.configs.errors import MmsarError
 from mmsar.configs.methods import LINE_METHODS
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.configs.rig import load_rig
-from mmsar.drivers.dca1000.samples import signed_words, to_samples
+from mmsar.drivers.samples import signed_words, to_samples
 from mmsar.models.evaluation.rail import matches, paper_scene, scores
 from mmsar.models.line.aperture import points_at
 from mmsar.models.line.backprojection import hann

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.figures import figures
 from mmsar.configs.limits import check_limits, chip_problems, packet_delay_us
+from mmsar.configs.radars import Card
 from mmsar.configs.rig import SHIPPED, load_rig
 from mmsar.configs.ti_cfg import ARGUMENT_COUNTS, read_cfg
 from mmsar.drivers.iwr1443.protocol import configuration
@@ -60,8 +61,11 @@ def test_the_papers_sample_rate_is_refused(rig_file):
 
 
 def test_the_packet_delay_follows_the_data_rate(rig_file):
-    assert packet_delay_us(load_rig("rail")) == 25
-    assert packet_delay_us(load_rig(rig_file(chirp=FAST | {"frame_period_ms": 12.25}))) == 5
+    assert packet_delay_us(Card(), load_rig("rail").chirp) == 25
+    assert (
+        packet_delay_us(Card(), load_rig(rig_file(chirp=FAST | {"frame_period_ms": 12.25})).chirp)
+        == 5
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,86 +1,105 @@
-"""One capture, from opening the devices to closing the session."""
+"""One capture, from opening the devices to closing the session. Any radar goes with any mover."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from typing import Protocol
 
-from mmsar.app.capture.devices import finally_call, open_card, open_radar, open_rail
-from mmsar.app.capture.rail_scan import RailScan
-from mmsar.app.capture.recorder import Health, Recorder
+from mmsar.app.capture.hand_scan import TICK_S, HandScan
+from mmsar.app.capture.job import Health, Job
+from mmsar.app.capture.rail_scan import RailScan, open_rail
+from mmsar.app.capture.recorder import Recorder
+from mmsar.app.capture.single_chip import connect_single_chip, open_radar
 from mmsar.configs.errors import MmsarError
-from mmsar.configs.limits import packet_delay_us
-from mmsar.configs.rig import Rail, Rig
-from mmsar.drivers.dca1000.sockets import bind_udp
+from mmsar.configs.movers import Hand, Rail
+from mmsar.configs.radars import Cascade
+from mmsar.configs.rig import Rig
+from mmsar.drivers.t265.driver import open_t265
 
-_SILENCE_S = 4.0  # longer than any frame period, and than the card holds a tail
-
-
-@dataclass(frozen=True)
-class Job:
-    rig: Rig
-    out: Path
-    frames: int | None = None  # if given, the rail shuttles until they are in
-    source: str = "hardware"
+Cancelled = Callable[[], bool]
 
 
-def acquire(job: Job, cancelled: Callable[[], bool], tell: Callable[[Health], None]) -> None:
-    rig, settings = job.rig, job.rig.radar.card
+class _Radar(Protocol):
+    def record(self, job: Job) -> AbstractContextManager[Recorder]: ...
+
+
+class _Mover(Protocol):
+    """Its long jobs yield several times a second, so that the caller can stop them."""
+
+    preparing: str
+
+    def prepare(self, cancelled: Cancelled) -> Iterator[None]: ...
+    def scan(self, recorder: Recorder, endless: bool) -> Generator[None, None, None]: ...
+
+
+class _Elsewhere:
+    """Something that mmsar neither drives nor reads."""
+
+    preparing = "Starting"
+
+    def prepare(self, cancelled: Cancelled) -> Iterator[None]:
+        yield
+
+    def scan(self, recorder: Recorder, endless: bool) -> Generator[None, None, None]:
+        while True:
+            time.sleep(TICK_S)
+            yield
+
+
+def acquire(job: Job, cancelled: Cancelled, tell: Callable[[Health], None]) -> None:
     tell(Health("Connecting"))
-    with ExitStack() as stack:
-        radar = stack.enter_context(open_radar(rig.radar))
-        card = stack.enter_context(open_card(settings))
-        card.reset()
-        radar.greet()
-        card.configure(rig.chirp, packet_delay_us(rig))
-        radar.configure(rig.chirp)
-        rail_stack, rail = stack.enter_context(ExitStack()), None
-        if isinstance(rig.mover, Rail):
-            rail = RailScan(rail_stack.enter_context(open_rail(rig.mover)), rig.mover, rig.chirp)
-            rail.check()
-            tell(Health("Moving to the start"))
-            for _ in rail.go_to_start(cancelled):
-                if cancelled():
-                    break
+    with _connect_radar(job.rig, cancelled) as radar, ExitStack() as reports, ExitStack() as moving:
         if cancelled():
             return
-        # Bound only now, so that it holds nothing from an earlier run.
-        udp = stack.enter_context(bind_udp(str(settings.host), settings.data_port))
-        stack.enter_context(finally_call(card.stop))
-        recorder = Recorder(udp, rig, job.out, job.source, str(settings.address), job.frames)
-        stack.callback(lambda: tell(recorder.health("Stopping")))
-        # Left in reverse: the rail stops first, then the radar, and then the last frame is awaited.
+        mover = moving.enter_context(_connect_mover(job.rig))
+        tell(Health(mover.preparing))
+        if any(cancelled() for _ in mover.prepare(cancelled)) or cancelled():
+            return
+        # Left in reverse: the mover stops first, then the radar, and then the session closes.
         with (
-            recorder,
-            finally_call(radar.stop),
-            finally_call(lambda: _push_out_tail(recorder, rig)),
-            rail_stack,
+            radar.record(job) as recorder,
+            moving,
+            closing(mover.scan(recorder, job.frames is not None)) as steps,
         ):
-            card.start()
-            radar.start()
-            started_s = time.perf_counter()
-            for _ in rail.scan(recorder.writer.put, job.frames is not None) if rail else _ticks():
-                card.watch()
+            reports.callback(lambda: tell(recorder.health("Stopping")))
+            for _ in steps:
                 if cancelled() or not recorder.running():
                     break
-                heard_s = recorder.receiver.stream.heard_s or started_s
-                if time.perf_counter() - heard_s > _SILENCE_S:
-                    raise MmsarError(
-                        f"No samples have come for {_SILENCE_S:g} s. Check the Ethernet cable, the "
-                        f"radar's ribbon, and that the firewall admits UDP {settings.data_port}."
-                    )
                 tell(recorder.health("Scanning"))
             tell(recorder.health("Stopping"))
 
 
-def _ticks() -> Iterator[None]:
-    while True:
-        time.sleep(0.05)
-        yield
+def stop_everything(rig: Rig) -> None:
+    """For when the process that held the devices has died."""
+    if isinstance(rig.mover, Rail):
+        with suppress(MmsarError), open_rail(rig.mover):
+            pass  # connecting halts it
+    with suppress(MmsarError):
+        if isinstance(rig.radar, Cascade):
+            from mmsar.app.capture.cascade import open_board
+
+            with open_board(rig.radar) as cascade:
+                cascade.abandon()
+        else:
+            with open_radar(rig.radar) as radar:
+                radar.stop()
 
 
-def _push_out_tail(recorder: Recorder, rig: Rig) -> None:
-    """One more frame brings the last one's end at once; otherwise the card holds it for 2 s."""
-    recorder.receiver.finish()
-    recorder.receiver.join(min(0.3, 0.05 + 2 * rig.chirp.frame_period_s))
+def _connect_radar(rig: Rig, cancelled: Cancelled) -> AbstractContextManager[_Radar]:
+    if isinstance(rig.radar, Cascade):
+        from mmsar.app.capture.cascade import connect_cascade  # ssh is slow to import
+
+        return connect_cascade(rig.radar, rig.chirp, cancelled)
+    return connect_single_chip(rig.radar, rig.chirp)
+
+
+@contextmanager
+def _connect_mover(rig: Rig) -> Iterator[_Mover]:
+    if isinstance(rig.mover, Rail):
+        with open_rail(rig.mover) as grbl:
+            yield RailScan(grbl, rig.mover, rig.chirp)
+    elif isinstance(rig.mover, Hand):
+        with open_t265(rig.mover) as tracker:
+            yield HandScan(tracker, rig.mover)
+    else:
+        yield _Elsewhere()

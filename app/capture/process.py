@@ -11,9 +11,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from mmsar.app.capture.acquire import Job, acquire
-from mmsar.app.capture.devices import stop_everything
-from mmsar.app.capture.recorder import Health
+from mmsar.app.capture.acquire import acquire, stop_everything
+from mmsar.app.capture.job import Health, Job
 from mmsar.app.session.writer import check_unused
 from mmsar.configs.errors import MmsarError, describe
 from mmsar.configs.limits import check_limits

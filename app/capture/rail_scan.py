@@ -2,21 +2,35 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 
+from mmsar.app.capture.job import finally_call
+from mmsar.app.capture.recorder import Recorder
 from mmsar.app.session.format import RailEvent
 from mmsar.app.session.writer import RailRecord
 from mmsar.configs.chirp import Chirp
 from mmsar.configs.errors import MmsarError
-from mmsar.configs.rig import Rail
+from mmsar.configs.movers import Rail
 from mmsar.drivers.grbl.driver import POLL_S, Grbl, Poll
+from mmsar.drivers.serial_link import open_link
 
 _EVENTS = {"Run": RailEvent.MOVING, "Jog": RailEvent.MOVING, "Idle": RailEvent.IDLE}
 _TRAVEL_MM_S = 50.0  # to the start, unless the scan itself is faster
 
 
+@contextmanager
+def open_rail(settings: Rail) -> Iterator[Grbl]:
+    """Leaving, for whatever reason, stops the rail."""
+    with open_link(settings.port, "rail", "mover.port") as link:
+        grbl = Grbl(link, settings.axis)
+        grbl.connect()
+        with finally_call(grbl.halt):
+            yield grbl
+
+
 class RailScan:
-    """Its long jobs are generators that yield after each poll, so the caller can stop them."""
+    preparing = "Moving to the start"
 
     def __init__(self, grbl: Grbl, rail: Rail, chirp: Chirp) -> None:
         self._grbl, self._rail, self._chirp = grbl, rail, chirp
@@ -25,7 +39,7 @@ class RailScan:
         self._start_mm = 0.0
         self._last = grbl.poll()
 
-    def check(self) -> None:
+    def _check(self) -> None:
         """Refuse, before anything moves, a scan that this rail cannot make."""
         rail, axis = self._rail, self._grbl.axis
         if rail.length_mm + rail.start_mm * rail.home > axis.travel_mm:
@@ -45,7 +59,8 @@ class RailScan:
                 "The rail is locked until it is homed. Set `home: true` in the rig file."
             )
 
-    def go_to_start(self, cancelled: Callable[[], bool]) -> Iterator[None]:
+    def prepare(self, cancelled: Callable[[], bool]) -> Iterator[None]:
+        self._check()
         rail, grbl = self._rail, self._grbl
         self._start_mm = self._last.position_mm
         if rail.home:
@@ -57,8 +72,8 @@ class RailScan:
             grbl.move(self._start_mm, speed_mm_s)
             yield from self._arrive(self._start_mm)
 
-    def scan(self, log: Callable[[RailRecord], None], endless: bool) -> Iterator[None]:
-        rail, self._log = self._rail, log
+    def scan(self, recorder: Recorder, endless: bool) -> Generator[None, None, None]:
+        rail, self._log = self._rail, recorder.writer.put
         for self._pass in itertools.count() if endless else range(rail.passes):
             way = -1 if self._pass % 2 else 1
             if rail.step_mm is None:

@@ -1,80 +1,77 @@
-"""A data socket recorded to a session: what `capture` and `listen` share."""
+"""A thread of frames recorded to a session."""
 
-import socket
-import sys
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from collections.abc import Callable
 from types import TracebackType
-from typing import Self
+from typing import Protocol, Self
 
+import numpy as np
+
+from mmsar.app.capture.job import Health, Job
 from mmsar.app.session.writer import SessionWriter
 from mmsar.configs.errors import describe
-from mmsar.configs.rig import Rig
-from mmsar.drivers.dca1000.frames import FrameCutter
-from mmsar.drivers.dca1000.receiver import Receiver
-from mmsar.drivers.dca1000.sockets import enlarge_buffer
-from mmsar.drivers.dca1000.stream import Stream
 
-_BUFFER_S = 0.1  # of data; the kernel counts its own overhead against it too
+_MAX_NOTICES = 20
 
 
-@dataclass(frozen=True)
-class Health:
-    activity: str = "Starting"
-    frames: int = 0
-    lost_bytes: int = 0
-    advice: str = ""
+class Intake(Protocol):
+    error: Exception | None
+
+    def start(self) -> None: ...
+    def finish(self) -> None: ...
+    def join(self, timeout: float | None = None) -> None: ...
+    def is_alive(self) -> bool: ...
 
 
 class Recorder:
     """Leaving it waits for the frame under way, and closes the session with its outcome."""
 
-    def __init__(
-        self,
-        udp: socket.socket,
-        rig: Rig,
-        out: Path,
-        source: str,
-        sender: str | None,
-        frames: int | None,
-    ) -> None:
-        self._advice = ""
-        if (
-            enlarge_buffer(udp) < min(_BUFFER_S * rig.chirp.rate_bytes_s, 2**23)
-            and sys.platform == "linux"
-        ):
-            self._advice = (
-                "The receive buffer is small for this data rate, so packets may be lost. "
-                "Run: sudo sysctl -w net.core.rmem_max=134217728"
-            )
-        self.writer = SessionWriter(out, rig, source)
-        cutter = FrameCutter(rig.chirp.frame_bytes, self.writer.put)
-        cutter.limit = frames
-        self.receiver = Receiver(udp, Stream(cutter, join=source == "listen"), sender)
+    def __init__(self, job: Job, intake: Intake) -> None:
+        self.writer = SessionWriter(job.out, job.rig, job.source)
+        self.intake = intake
+        # A radar fills these in: its own checks, and what it learns once the last frame is in.
+        self.watch: Callable[[], None] = lambda: None
+        self.conclude: Callable[[], None] = lambda: None
+        self.details: dict[str, object] = {}
+        self.numbers: np.ndarray | None = None
+        self._notices: list[str] = []
 
     def __enter__(self) -> Self:
-        self.receiver.start()
+        self.intake.start()
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        self.receiver.finish()
-        self.receiver.join()
-        counts = asdict(self.receiver.stream.counts)
-        self.writer.close(
-            {"outcome": describe(error) if error else "complete", "datagrams": counts}
-        )
+        self.intake.finish()
+        self.intake.join()
+        try:
+            self.conclude()
+        finally:
+            cause = error or self.intake.error
+            outcome = {
+                "outcome": describe(cause) if cause else "complete",
+                "notices": self._notices,
+            }
+            self.writer.close(outcome | self.details, self.numbers)
         if not error:
-            self.running()
+            self._check()
+
+    def note(self, notice: str) -> None:
+        if len(self._notices) < _MAX_NOTICES:
+            self._notices.append(notice)
 
     def running(self) -> bool:
         """False once the frames asked for are in. Raises what went wrong in the background."""
-        alive = self.receiver.is_alive()
-        if self.receiver.error:
-            raise self.receiver.error
-        self.writer.check()
+        alive = self.intake.is_alive()
+        self._check()
+        if alive:
+            self.watch()
         return alive
 
     def health(self, activity: str) -> Health:
-        return Health(activity, self.writer.frames, self.writer.lost_bytes, self._advice)
+        return Health(activity, self.writer.frames, self.writer.lost_bytes, tuple(self._notices))
+
+    def _check(self) -> None:
+        if self.intake.error:
+            raise self.intake.error
+        self.writer.check()

@@ -2,7 +2,7 @@
 
 import argparse
 
-from mmsar.app.capture.acquire import Job
+from mmsar.app.capture.job import Job
 from mmsar.app.capture.process import Capture
 from mmsar.app.commands.shared import emulation, follow, on_interrupt, summary
 from mmsar.configs.errors import MmsarError

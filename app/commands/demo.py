@@ -5,9 +5,11 @@ import argparse
 from mmsar.app.commands.shared import emulation
 from mmsar.app.gui.start import show
 from mmsar.configs.limits import check_limits
-from mmsar.configs.rig import Rail, load_rig
+from mmsar.configs.movers import Hand, Rail
+from mmsar.configs.rig import load_rig
 
 _PASSES = 1000
+_HAND_S = 120  # the cascade writes 0.6 GB a minute
 
 
 def run(options: argparse.Namespace) -> None:
@@ -15,6 +17,9 @@ def run(options: argparse.Namespace) -> None:
     check_limits(rig)
     if isinstance(rig.mover, Rail):
         rig = rig.model_copy(update={"mover": rig.mover.model_copy(update={"passes": _PASSES})})
+    elif isinstance(rig.mover, Hand):
+        rig = rig.model_copy(update={"mover": rig.mover.model_copy(update={"duration_s": _HAND_S})})
+    rig.method(options.method)
     show(
         lambda window: window.use_rig(rig, emulated, options.frames, start=True),
         method=options.method,

@@ -15,11 +15,9 @@ from mmsar.app.session.format import HEADER
 from mmsar.app.session.reader import Session
 from mmsar.app.session.scans import Scans
 from mmsar.configs.errors import MmsarError, describe
-from mmsar.configs.methods import DEFAULT_LINE_METHOD, LINE_METHODS, LineMethod
+from mmsar.configs.methods import DEFAULT_LINE_METHOD, LINE_METHODS, LINE_WIDTH, LineMethod
 from mmsar.models.line.methods import device_of, image_line
 from mmsar.models.scan import Scan
-
-_LINE_WIDTH = 2.5  # wavelengths across the scan; a board's raised transmitter stays within it
 
 
 def run(options: argparse.Namespace) -> None:
@@ -53,18 +51,25 @@ def _names(inputs: list[Path]) -> list[str]:
 
 
 def _image(path: Path, options: argparse.Namespace) -> tuple[Result, str, str]:
-    method, max_range_m, default = options.method, options.max_range, DEFAULT_LINE_METHOD
+    method, depth_m, max_range_m = options.method, options.depth, options.max_range
     if path.is_dir():
         session = Session(path)
-        scan = Scans(session).whole(options.scan_pass, with_bar)
-        max_range_m = min(max_range_m or session.rig.max_range_m, session.rig.chirp.usable_range_m)
-        default = session.rig.imaging.method
+        scan, rig = Scans(session).whole(options.scan_pass, with_bar), session.rig
+        for notice in session.notices:
+            tqdm.write(f"{path}: {notice}")
+        max_range_m = min(max_range_m or rig.max_range_m, rig.chirp.usable_range_m)
+        depth_m = depth_m or rig.imaging.depth_m
+        if not options.volume and bool(depth_m) == bool(rig.imaging.depth_m):
+            method = method or rig.method()
     else:
         scan = Scan.load(path)
-    area = np.ptp(scan.phase_centres_m[..., 1]) > _LINE_WIDTH * scan.wavelength_m
-    if options.depth or options.volume or area or method not in (None, *LINE_METHODS):
-        return _image_planes(scan, options)
-    method = cast(LineMethod, method or default)
+    # A session's rig says which kind it is, however its mover may have wandered.
+    area = (
+        not path.is_dir() and np.ptp(scan.phase_centres_m[..., 1]) > LINE_WIDTH * scan.wavelength_m
+    )
+    if depth_m or options.volume or area or method not in (None, *LINE_METHODS):
+        return _image_planes(scan, method, depth_m, options)
+    method = cast(LineMethod, method or DEFAULT_LINE_METHOD)
     result = image_line(scan, method, max_range_m, options.weights)
     return (
         result,
@@ -73,20 +78,20 @@ def _image(path: Path, options: argparse.Namespace) -> tuple[Result, str, str]:
     )
 
 
-def _image_planes(scan: Scan, options: argparse.Namespace) -> tuple[Result, str, str]:
-    from mmsar.models.planar.methods import (
-        image_planar,
-        image_volume,
-    )  # rail scans need not load it
+def _image_planes(
+    scan: Scan, method: str | None, depth_m: float | None, options: argparse.Namespace
+) -> tuple[Result, str, str]:
+    from mmsar.models.handheld.focus import image_plane  # rail scans need not load these
+    from mmsar.models.planar.methods import image_volume
 
     if options.volume:
         near_m, far_m, planes = options.volume
-        if options.method not in (None, "rma") or planes != int(planes) or planes > 10_000:
+        if method not in (None, "rma") or planes != int(planes) or planes > 10_000:
             raise MmsarError(
                 "--volume takes two depths and a count of planes, and uses --method rma."
             )
         return image_volume(scan, np.linspace(near_m, far_m, int(planes))), "rma", ""
     motorised = np.ptp(scan.phase_centres_m[..., 2]) < 1e-6  # no tracker reports so flat a path
-    method = options.method or ("rma" if motorised else "ifnet")
-    result = image_planar(scan, method, options.depth, options.weights)
+    method = method or ("rma" if motorised else "ifnet")
+    result = image_plane(scan, method, depth_m, options.weights)
     return result, method, f" at a depth of {result.depth_m:.4g} m"

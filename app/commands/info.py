@@ -18,6 +18,7 @@ def run(options: argparse.Namespace) -> None:
         "created": session.header.get("created"),
         "source": session.header.get("source"),
         "outcome": ending.get("outcome", "interrupted, or still recording"),
+        "notices": ending.get("notices", []),
         "frames": session.frames,
         "frame_bytes": chirp.frame_bytes,
         "lost_bytes": session.lost_bytes,
@@ -32,7 +33,6 @@ def run(options: argparse.Namespace) -> None:
         print(json.dumps(facts | asdict(figures(session.rig)) | {"rig": rig}, indent=2))
         return
     counts = ", ".join(f"{n} {name.replace('_', ' ')}" for name, n in facts["datagrams"].items())
-    for name, value in (
-        facts | {"datagrams": counts or "unknown"} | describe_figures(session.rig)
-    ).items():
+    shown = {"datagrams": counts or "not counted", "notices": " ".join(facts["notices"]) or "none"}
+    for name, value in (facts | shown | describe_figures(session.rig)).items():
         print(f"{name:20}{value}")

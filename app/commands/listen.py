@@ -5,10 +5,13 @@ import socket
 from pathlib import Path
 from typing import Any
 
-from mmsar.app.capture.recorder import Recorder
+from mmsar.app.capture.job import Job
+from mmsar.app.capture.single_chip import record_socket
 from mmsar.app.commands.shared import follow, on_interrupt, summary
 from mmsar.configs.errors import MmsarError
-from mmsar.configs.rig import Rig, Steps, load_rig
+from mmsar.configs.movers import Steps
+from mmsar.configs.radars import Cascade
+from mmsar.configs.rig import Rig, load_rig
 from mmsar.configs.section import validated
 from mmsar.configs.ti_cfg import read_cfg
 from mmsar.drivers.dca1000.sockets import bind_udp
@@ -23,13 +26,13 @@ def run(options: argparse.Namespace) -> None:
     rig = validated(Rig, values, options.profile)
     sender = options.sender and _address(options.sender)
     with bind_udp(_address(options.host), options.port) as udp:
-        recorder = Recorder(udp, rig, options.out, "listen", sender, options.frames)
+        recorder, _ = record_socket(udp, Job(rig, options.out, options.frames, "listen"), sender)
 
         def ended(timeout_s: float) -> bool:
-            recorder.receiver.join(timeout_s)
+            recorder.intake.join(timeout_s)
             return not recorder.running()
 
-        with on_interrupt(recorder.receiver.finish), recorder:
+        with on_interrupt(recorder.intake.finish), recorder:
             print(
                 "listening on {}:{}; Ctrl-C ends the recording".format(*udp.getsockname()),
                 flush=True,
@@ -48,6 +51,8 @@ def _address(text: str) -> str:
 def _settings(profile: Path) -> dict[str, Any]:
     if profile.suffix.lower() in (".yaml", ".yml"):
         rig = load_rig(profile)
+        if isinstance(rig.radar, Cascade):
+            raise MmsarError(f"{profile} is a cascade, which sends no stream. Use `mmsar capture`.")
         mover = rig.mover if isinstance(rig.mover, Steps) else Steps()  # no rail is read here
         return rig.model_dump() | {"mover": mover.model_dump()}
     commands = read_cfg(profile)

@@ -5,10 +5,11 @@ import signal
 import time
 from contextlib import ExitStack
 
-from mmsar.app.capture.devices import open_rail
+from mmsar.app.capture.rail_scan import open_rail
 from mmsar.app.commands.shared import on_interrupt
 from mmsar.configs.errors import MmsarError
-from mmsar.configs.rig import Rail, load_rig
+from mmsar.configs.movers import Rail
+from mmsar.configs.rig import load_rig
 from mmsar.drivers.grbl.driver import POLL_S
 
 _JOG_MM_S = 50.0

@@ -7,7 +7,8 @@ import numpy as np
 
 from mmsar.configs.figures import describe_figures
 from mmsar.configs.limits import check_limits
-from mmsar.configs.rig import Rail, Rig, load_rig
+from mmsar.configs.movers import Hand, Rail
+from mmsar.configs.rig import Rig, load_rig
 from mmsar.drivers.grbl.driver import POLL_S
 
 
@@ -43,6 +44,12 @@ def _ghosts(rig: Rig) -> str:
 
 def _extent(rig: Rig) -> dict[str, str]:
     rail, chirp = rig.mover, rig.chirp
+    if isinstance(rail, Hand):
+        return {
+            "hand's speed": f"up to {rig.speed_m_s * 1e3:.0f} mm/s",
+            "duration": f"{rail.duration_s:g} s, plus start-up",
+            "disk space": f"{rail.duration_s * chirp.rate_bytes_s / 1e6:,.0f} MB",
+        }
     if not isinstance(rail, Rail):
         return {
             "duration": "until stopped",

@@ -4,13 +4,13 @@ import argparse
 from pathlib import Path
 
 from mmsar.app.commands.shared import follow, on_interrupt, with_bar
-from mmsar.app.pipeline import Imager, Pipeline, Source, View
+from mmsar.app.imagers import Imager, View, device
+from mmsar.app.pipeline import Pipeline, Source
 from mmsar.app.replay import Replay
 from mmsar.app.results import save_arrays, save_result
 from mmsar.app.session.reader import Session
 from mmsar.configs.errors import MmsarError
-from mmsar.configs.methods import LineMethod
-from mmsar.models.line.methods import device_of
+from mmsar.configs.methods import Method
 
 
 def run(options: argparse.Namespace) -> None:
@@ -22,21 +22,21 @@ def run(options: argparse.Namespace) -> None:
 
         show(lambda window: window.play(replay), method=options.method)
     elif options.every:
-        method = options.method or replay.rig.imaging.method
+        method = replay.rig.method(options.method)
         imager, folder = Imager(Session(replay.folder), method), _Folder(options.out, method)
         for frame in with_bar(
             range((replay.frames - 1) % options.every, replay.frames, options.every)
         ):
-            if view := imager.view(frame):
+            if view := imager.view(frame, last=frame == replay.frames - 1):
                 folder.add(view)
         folder.finish()
     else:
         image_live(replay, options.method, options.out, replay.frames)
 
 
-def image_live(source: Source, method: LineMethod | None, out: Path, frames: int | None) -> None:
+def image_live(source: Source, method: Method | None, out: Path, frames: int | None) -> None:
     """Run the pipeline without a window, and keep every image that it makes."""
-    method = method or source.rig.imaging.method
+    method = source.rig.method(method)
     folder = _Folder(out, method)
     pipeline = Pipeline(source, method, folder.add)
 
@@ -53,7 +53,7 @@ def image_live(source: Source, method: LineMethod | None, out: Path, frames: int
 
 
 class _Folder:
-    def __init__(self, out: Path, method: LineMethod) -> None:
+    def __init__(self, out: Path, method: Method) -> None:
         out.mkdir(parents=True, exist_ok=True)
         self._out, self._method, self._count = out, method, 0
         self._last: View | None = None
@@ -68,4 +68,4 @@ class _Folder:
         if view := self._last:
             path = self._out / f"frame_{view.frame:06}.npz"
             save_result(view.result, path, f"frame {view.frame}, {self._method}")
-        print(f"{self._out}: {self._count} images, {self._method} on {device_of(self._method)}")
+        print(f"{self._out}: {self._count} images, {self._method} on {device(self._method)}")

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
+from mmsar.app.capture.job import Health
 from mmsar.app.capture.process import Emulation
-from mmsar.app.capture.recorder import Health
 from mmsar.configs.section import validated
 from mmsar.drivers.faults import Faults
 
@@ -42,15 +42,17 @@ def follow(
     health: Callable[[], Health], ended: Callable[[float], bool], frames: int | None
 ) -> None:
     """Show a recording's progress until ended(timeout) says so."""
-    advice = ""
+    told = 0
     with tqdm(total=frames, unit="frame", leave=False, disable=None) as bar:
-        while not ended(0.05):
-            now = health()
+        over = False
+        while not over:
+            over, now = ended(0.05), health()
             bar.set_description(now.activity, refresh=False)
             bar.set_postfix(lost_bytes=now.lost_bytes, refresh=False)
             bar.update(now.frames - bar.n)
-            if now.advice != advice:
-                bar.write(advice := now.advice)
+            for notice in now.notices[told:]:
+                bar.write(notice)
+            told = max(told, len(now.notices))
 
 
 def summary(folder: Path, health: Health) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from mmsar.app.commands.shared import on_interrupt
 from mmsar.app.gui.system import check_system
 from mmsar.configs.errors import MmsarError
-from mmsar.configs.methods import LineMethod
+from mmsar.configs.methods import Method
 
 if TYPE_CHECKING:
     from mmsar.app.gui.window import Window
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def show(
     begin: Callable[["Window"], None],
-    method: LineMethod | None = None,
+    method: Method | None = None,
     recordings: Path | None = None,
     screenshot: Path | None = None,
     close_at_end: bool = False,

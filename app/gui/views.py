@@ -1,18 +1,17 @@
 """The window's plots and its target table."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtWidgets import QHeaderView, QSplitter, QTableWidget, QTableWidgetItem
+from PySide6.QtWidgets import QHeaderView, QLabel, QSplitter, QTableWidget, QTableWidgetItem
 
 # isort: split
 import pyqtgraph as pg  # after PySide6, so that it binds to it
 
-from mmsar.app.pipeline import View
-from mmsar.models.line.fan import DYNAMIC_RANGE_DB, Fan, fan_of
+from mmsar.app.gui.picture import Picture
+from mmsar.models.line.fan import DYNAMIC_RANGE_DB
 
 _TABLE_ROWS = 50
+_TITLES = {"sstu": "SSTU", "sstu-refined": "SSTU, refined", "ifnet": "IFNet"}
 _COLUMNS = {
     "range_m": ("Range (m)", ".3f"),
     "azimuth_deg": ("Azimuth (°)", ".2f"),
@@ -21,43 +20,27 @@ _COLUMNS = {
 }
 
 
-@dataclass(frozen=True)
-class Picture:
-    """A view made ready to show, off the window's thread."""
-
-    view: View
-    fans: tuple[Fan, Fan]
-
-    @classmethod
-    def of(cls, view: View) -> "Picture":
-        grid = view.result.grid
-        return cls(view, (fan_of(view.conventional, grid), fan_of(view.result.image, grid)))
-
-
 class Views(QSplitter):
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Vertical)
         pair = pg.GraphicsLayoutWidget()
         colours = pg.colormap.get("viridis")
-        self.plots = [
-            pair.addPlot(title=title) for title in ("Conventional (back-projection)", "SSTU")
-        ]
+        self.plots = [pair.addPlot() for _ in range(2)]
         self.images = [pg.ImageItem(axisOrder="row-major") for _ in self.plots]
         for plot, image in zip(self.plots, self.images, strict=True):
             plot.addItem(image)
             plot.setAspectLocked()
-            plot.setLabels(bottom="x along the rail (m)", left="z along the boresight (m)")
             plot.getViewBox().setBackgroundColor(colours.map(0.0, "qcolor"))
             plot.hideButtons()
         self.plots[0].getViewBox().sigRangeChangedManually.connect(lambda: self._match(0))
         self.plots[1].getViewBox().sigRangeChangedManually.connect(lambda: self._match(1))
-        bar = pg.ColorBarItem(
-            (-DYNAMIC_RANGE_DB, 0), colorMap=colours, interactive=False, label="dB below the peak"
-        )
+        self._bar = bar = pg.ColorBarItem((0, 1), colorMap=colours, interactive=False)
         bar.setImageItem(self.images)
         pair.addItem(bar)
-        for column in range(2):
-            pair.ci.layout.setColumnPreferredWidth(column, 10_000)  # equal, whatever the titles
+        for column in range(2):  # equal, whatever the titles
+            pair.ci.layout.setColumnMinimumWidth(column, 300)
+            pair.ci.layout.setColumnPreferredWidth(column, 300)
+            pair.ci.layout.setColumnStretchFactor(column, 1)
         self._marks = pg.ScatterPlotItem(size=14, pen=pg.mkPen(255, 255, 255, 150), brush=None)
         self.plots[1].addItem(self._marks)
 
@@ -73,39 +56,55 @@ class Views(QSplitter):
         lower = QSplitter()
         lower.addWidget(self._profile_plot)
         lower.addWidget(self.table)
-        lower.setSizes([850, 430])
+        self.guidance = QLabel(wordWrap=True, alignment=Qt.AlignmentFlag.AlignCenter)
+        self.guidance.setStyleSheet("font-size: 18pt; padding: 12px")
+        lower.addWidget(self.guidance)
+        lower.setSizes([850, 430, 430])
         self.addWidget(pair)
         self.addWidget(lower)
         self.setSizes([480, 190])
-        self._framed = False
+        self.clear("sstu-refined", planar=False)
 
-    def clear(self, method: str) -> None:
-        for item in (*self.images, self._marks, self.profile):
+    def clear(self, method: str, planar: bool) -> None:
+        for item in (*self.images, self._marks, self.profile, self.guidance):
             item.clear()
         self.table.setRowCount(0)
-        self.plots[1].setTitle(method.replace("sstu", "SSTU").replace("-", ", "))
-        self._framed = False
+        self.table.setVisible(not planar)
+        self.guidance.hide()
+        self.plots[0].setTitle(
+            f"Conventional ({'range migration' if planar else 'back-projection'})"
+        )
+        self.plots[1].setTitle(_TITLES.get(method, method))
+        for plot in self.plots:
+            plot.setLabel("bottom", "x along the scan", units="m")
+            plot.setLabel("left", "y" if planar else "z along the boresight", units="m")
+        self._levels = (0.0, 1.0) if planar else (-DYNAMIC_RANGE_DB, 0.0)
+        self._bar.setLevels(self._levels)
+        self._bar.getAxis("left").setLabel(
+            "amplitude over the peak" if planar else "dB below the peak"
+        )
+        self._planar, self._framed, self._zoomed = planar, False, False
 
     def display(self, picture: Picture) -> None:
-        """The rail's coordinates, so that targets stand still while the aperture slides."""
-        view, reach_m = picture.view, picture.fans[0].reach_m
-        for plot, image, fan in zip(self.plots, self.images, picture.fans, strict=True):
-            image.setImage(fan.level_db, autoLevels=False)
-            image.setRect(QRectF(view.centre_m - reach_m, 0, 2 * reach_m, reach_m))
-            if not self._framed:
-                plot.setRange(
-                    QRectF(view.centre_m - 0.4 * reach_m, 0, 0.9 * reach_m, reach_m), padding=0
-                )
+        view, table = picture.view, picture.table
+        for plot, image, panel in zip(self.plots, self.images, picture.panels, strict=True):
+            if panel:
+                image.setImage(panel.values, levels=self._levels)
+                image.setRect(QRectF(*panel.box))
+                if not self._framed or (self._planar and not self._zoomed):  # a plane grows
+                    plot.setRange(QRectF(*panel.frame), padding=0)
         self._framed = True
-        table = view.result.table()
+        self.profile.setData(view.profile[0], 20 * np.log10(np.maximum(view.profile[1], 0.01)))
+        self.guidance.setText(view.guidance)
+        self.guidance.setVisible(bool(view.guidance))
+        if not table:
+            return
         self._marks.setData(table["x_m"] + view.centre_m, table["z_m"])
-        self.profile.setData(
-            view.result.grid.range_m, 20 * np.log10(np.maximum(view.profile, 0.01))
-        )
-        self.table.setRowCount(min(_TABLE_ROWS, len(view.result.targets)))
+        self.table.setRowCount(min(_TABLE_ROWS, len(table["x_m"])))
         for column, (name, (_, style)) in enumerate(_COLUMNS.items()):
             for row, value in enumerate(table[name][:_TABLE_ROWS]):
                 self.table.setItem(row, column, QTableWidgetItem(format(value, style)))
 
     def _match(self, leader: int) -> None:
+        self._zoomed = True
         self.plots[1 - leader].setRange(self.plots[leader].viewRect(), padding=0)

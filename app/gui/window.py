@@ -7,17 +7,20 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QAction, QCloseEvent
 from PySide6.QtWidgets import QFileDialog, QLabel, QMainWindow, QStyle, QVBoxLayout, QWidget
 
-from mmsar.app.capture.acquire import Job
+from mmsar.app.capture.job import Job
 from mmsar.app.capture.process import Capture, Emulation
+from mmsar.app.gui.picture import Picture
 from mmsar.app.gui.recordings import Recordings
 from mmsar.app.gui.status import Status
-from mmsar.app.gui.views import Picture, Views
-from mmsar.app.pipeline import Pipeline, Source, View
+from mmsar.app.gui.views import Views
+from mmsar.app.imagers import View
+from mmsar.app.pipeline import Pipeline, Source
 from mmsar.app.replay import Replay
 from mmsar.app.results import save_targets
 from mmsar.configs.errors import MmsarError, describe
-from mmsar.configs.methods import LineMethod
+from mmsar.configs.methods import Method
 from mmsar.configs.rig import Rig, load_rig
+from mmsar.models.line.image import LineImage
 
 _Icon = QStyle.StandardPixmap
 _REFRESH_MS = 20
@@ -25,7 +28,7 @@ _REFRESH_MS = 20
 
 class Window(QMainWindow):
     def __init__(
-        self, recordings: Path, method: LineMethod | None = None, close_at_end: bool = False
+        self, recordings: Path, method: Method | None = None, close_at_end: bool = False
     ) -> None:
         super().__init__()
         self._recordings, self._method, self._close_at_end = (
@@ -89,7 +92,7 @@ class Window(QMainWindow):
         self._next_source = lambda: Capture(Job(rig, self._recordings.new(), frames), emulation)
         self.record_action.setChecked(emulation is None)  # real scans are kept unless one says not
         self.setWindowTitle("mmsar: emulated hardware" if emulation else "mmsar")
-        self.status.showMessage("Ready. Start homes the rail and scans.")
+        self.status.showMessage("Ready. Start connects the rig and scans.")
         self._enable()
         if start:
             self.start_action.trigger()
@@ -145,7 +148,7 @@ class Window(QMainWindow):
         self.stop_action.setEnabled(self._running)
         self.open_action.setEnabled(not self._running)
         self.rig_action.setEnabled(not self._running)
-        self.targets_action.setEnabled(self.shown is not None)
+        self.targets_action.setEnabled(bool(self.shown and self.shown.table))
 
     def _report(self, error: str | None) -> None:
         self.error = error
@@ -157,16 +160,16 @@ class Window(QMainWindow):
         self._report(None)
         source = self._next_source()
         self._record()
-        method = self._method or source.rig.imaging.method
+        method = source.rig.method(self._method)
         self.shown = self._newest = None
-        self.views.clear(method)
+        self.views.clear(method, planar=bool(source.rig.imaging.depth_m))
         self.status.begin()
         self.pipeline, self._running = Pipeline(source, method, self._prepare), True
         self.pipeline.start()
 
     def _prepare(self, view: View) -> None:
         """Runs on the pipeline's thread."""
-        self._newest = Picture.of(view)
+        self._newest = Picture.of(view, self._newest)
 
     def _stop(self) -> None:
         if self.pipeline:
@@ -192,7 +195,7 @@ class Window(QMainWindow):
     def _save_targets(self) -> None:
         shown = self.shown
         name = QFileDialog.getSaveFileName(self, "Save targets", "targets.csv", "CSV (*.csv)")[0]
-        if shown and name:
+        if shown and name and isinstance(shown.view.result, LineImage):
             save_targets(shown.view.result, Path(name))
 
     def _refresh(self) -> None:
@@ -218,6 +221,6 @@ class Window(QMainWindow):
             self.status.showMessage("Preparing the imager; the first start takes longest")
         else:
             self.status.showMessage(health.activity + (f", recording to {kept}" if kept else ""))
-            if health.advice:
-                self.banner.setText(health.advice)
-                self.banner.show()
+        if health.notices and not self.error:
+            self.banner.setText(health.notices[-1])
+            self.banner.show()

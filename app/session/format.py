@@ -6,15 +6,17 @@ import numpy as np
 
 VERSION = 1
 HEADER, ENDING = "session.yaml", "ending.yaml"
-FRAMES, INDEX, GAPS, RAIL = "frames.bin", "index.bin", "gaps.bin", "rail.bin"
+FRAMES, INDEX, GAPS = "frames.bin", "index.bin", "gaps.bin"
+RAIL, POSES = "rail.bin", "poses.bin"
+NUMBERS = "numbers.bin"  # u64 a frame, from the cascade's own index; replaces the index's numbers
 
 INDEX_RECORD = np.dtype(
     [
-        ("number", "<u8"),  # since the card's counters started
+        ("number", "<u8"),  # since the device's count started
         ("time_s", "<f8"),  # when the frame's first bytes arrived
         ("run", "<u4"),
         ("lost_bytes", "<u4"),
-        ("rail_records", "<u8"),  # written before this frame, so replay knows what live knew
+        ("mover_records", "<u8"),  # written before this frame, so replay knows what live knew
     ]
 )
 GAP_RECORD = np.dtype([("frame", "<u8"), ("start", "<u4"), ("length", "<u4")])
@@ -31,7 +33,10 @@ RAIL_RECORD = np.dtype(
         ("acceleration_m_s2", "<f8"),
     ]
 )
-RECORDS = {INDEX: INDEX_RECORD, GAPS: GAP_RECORD, RAIL: RAIL_RECORD}
+POSE_RECORD = np.dtype(
+    [("time_s", "<f8"), ("position_m", "<f4", 3), ("rotation", "<f4", 4), ("confidence", "<u4")]
+)
+RECORDS = {INDEX: INDEX_RECORD, GAPS: GAP_RECORD, RAIL: RAIL_RECORD, POSES: POSE_RECORD}
 
 
 class RailEvent(IntEnum):

@@ -29,6 +29,11 @@ class Track:
     def __len__(self) -> int:
         return len(self.frames)
 
+    def poses(self, rows: Whole, delay_s: Real) -> tuple[Real, None]:
+        """The radar's origin [..., xyz] this long into these of its frames; it does not turn."""
+        x_m = self.x_m[rows, None] + self.speed_m_s[rows, None] * delay_s
+        return x_m[..., None] * np.array([1, 0, 0]), None
+
 
 def start_times_s(index: np.ndarray, chirp: Chirp) -> Real:
     """When each frame began. Packets only ever come late, so the promptest one sets the clock."""

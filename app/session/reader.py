@@ -7,10 +7,14 @@ import numpy as np
 
 from mmsar.app.session import format as layout
 from mmsar.configs.errors import MmsarError
+from mmsar.configs.radars import Cascade
 from mmsar.configs.rig import Rig
 from mmsar.configs.section import validated
 from mmsar.configs.text import read_yaml
+from mmsar.drivers.mmwcas.index import numbers_from_arrivals
 from mmsar.models.arrays import Flags
+
+_SETTLED = 15  # frames that must all be late before a drop is believed
 
 
 class Session:
@@ -55,6 +59,31 @@ class Session:
     @property
     def rail(self) -> np.ndarray:
         return self._records[layout.RAIL]
+
+    @property
+    def poses(self) -> np.ndarray:
+        return self._records[layout.POSES]
+
+    def timed_index(self, frames: int) -> np.ndarray:
+        """The first frames' records, numbered so that those a cascade dropped leave a gap."""
+        index = self.index[:frames]
+        if not isinstance(self.rig.radar, Cascade):
+            return index
+        index, path = index.copy(), self.folder / layout.NUMBERS
+        numbers = np.fromfile(path, "<u8", len(index)) if path.exists() else np.empty(0)
+        if len(numbers) < len(index):  # still recording, or the board's index never came
+            numbers = numbers_from_arrivals(
+                index["time_s"], self.rig.chirp.frame_period_s, _SETTLED
+            )
+        index["number"] = numbers
+        return index
+
+    @property
+    def notices(self) -> list[str]:
+        """What went wrong while recording."""
+        ending = self.ending or {"outcome": "The recording was interrupted."}
+        outcome = [] if ending.get("outcome") == "complete" else [str(ending.get("outcome"))]
+        return [*outcome, *map(str, ending.get("notices", []))]
 
     @property
     def lost_bytes(self) -> int:

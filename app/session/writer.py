@@ -17,7 +17,8 @@ import yaml
 from mmsar.app.session import format as layout
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.rig import Rig
-from mmsar.drivers.dca1000.frames import Frame
+from mmsar.drivers.frame import Frame
+from mmsar.drivers.t265.pose import Pose
 
 _QUEUE_BYTES = 2**29
 _SYNC_EVERY_S = 2.0
@@ -48,7 +49,7 @@ class SessionWriter:
         check_unused(folder)
         folder.mkdir(parents=True, exist_ok=True)
         self.folder, self._zero_s = folder, time.perf_counter()
-        self.frames = self.lost_bytes = self._rail_records = 0
+        self.frames = self.lost_bytes = self._mover_records = 0
         self._error: OSError | None = None
         self._files = {
             name: (folder / name).open("xb", buffering=0)
@@ -63,7 +64,7 @@ class SessionWriter:
         }
         self._write_yaml(layout.HEADER, header)
         room = max(8, _QUEUE_BYTES // rig.chirp.frame_bytes)
-        self._queue: queue.Queue[Frame | RailRecord | None] = queue.Queue(room)
+        self._queue: queue.Queue[Frame | RailRecord | Pose | None] = queue.Queue(room)
         self._closed = threading.Event()
         self._threads = [
             threading.Thread(target=job, daemon=True) for job in (self._append, self._sync)
@@ -71,7 +72,7 @@ class SessionWriter:
         for thread in self._threads:
             thread.start()
 
-    def put(self, item: Frame | RailRecord) -> None:
+    def put(self, item: Frame | RailRecord | Pose) -> None:
         self._queue.put(item)
 
     def check(self) -> None:
@@ -82,7 +83,7 @@ class SessionWriter:
                 "frames are saved. Free some space, or record to another disk."
             )
 
-    def close(self, ending: Mapping[str, object]) -> None:
+    def close(self, ending: Mapping[str, object], numbers: np.ndarray | None = None) -> None:
         self._queue.put(None)
         self._threads[0].join()
         self._closed.set()
@@ -90,12 +91,17 @@ class SessionWriter:
         for file in self._files.values():
             file.close()
         with suppress(OSError):  # on a full disk, the frames still open without it
+            if numbers is not None:
+                self._write_whole(layout.NUMBERS, numbers.astype("<u8").tobytes())
             self._write_yaml(layout.ENDING, ending)
 
     def _write_yaml(self, name: str, content: Mapping[str, object]) -> None:
+        self._write_whole(name, yaml.safe_dump(dict(content), sort_keys=False).encode())
+
+    def _write_whole(self, name: str, content: bytes) -> None:
         draft = self.folder / f"{name}.part"
-        with draft.open("x", encoding="utf-8") as file:
-            yaml.safe_dump(dict(content), file, sort_keys=False, allow_unicode=True)
+        with draft.open("xb") as file:
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(self.folder / name)
@@ -108,6 +114,8 @@ class SessionWriter:
                     self._append_frame(item)
                 elif writable and isinstance(item, RailRecord):
                     self._append_rail(item)
+                elif writable and isinstance(item, Pose):
+                    self._append_pose(item)
             except OSError as error:  # go on emptying the queue, so that nothing waits on it
                 self._error, writable = error, False
 
@@ -117,7 +125,7 @@ class SessionWriter:
         if lost:
             self._record(layout.GAPS, [(self.frames, *gap) for gap in frame.gaps])
         time_s = frame.time_s - self._zero_s
-        self._record(layout.INDEX, [(frame.number, time_s, frame.run, lost, self._rail_records)])
+        self._record(layout.INDEX, [(frame.number, time_s, frame.run, lost, self._mover_records)])
         self._write(layout.FRAMES, frame.data)
         self.frames += 1
         self.lost_bytes += lost
@@ -127,9 +135,14 @@ class SessionWriter:
         self._record(
             layout.RAIL, [(item.event, item.scan_pass, *times_s, item.position_m, *item.sweep)]
         )
-        self._rail_records += 1
+        self._mover_records += 1
 
-    def _record(self, name: str, rows: list[tuple[float, ...]]) -> None:
+    def _append_pose(self, pose: Pose) -> None:
+        record = (pose.time_s - self._zero_s, pose.position_m, pose.rotation, pose.confidence)
+        self._record(layout.POSES, [record])
+        self._mover_records += 1
+
+    def _record(self, name: str, rows: list[tuple[object, ...]]) -> None:
         self._write(name, np.array(rows, layout.RECORDS[name]).tobytes())
 
     def _write(self, name: str, data: bytes | bytearray) -> None:

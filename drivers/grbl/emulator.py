@@ -8,7 +8,7 @@ import numpy as np
 
 from mmsar.drivers.grbl import protocol
 from mmsar.drivers.grbl.carriage import Carriage, Vector
-from mmsar.drivers.serial_emulator import SerialEmulator
+from mmsar.drivers.stream_emulator import StreamEmulator
 
 _PER_AXIS = {100: 80, 110: 22_500, 120: 1500, 130: 1000}
 SETTINGS: dict[int, float] = {10: 1, 13: 0, 20: 1, 21: 1, 22: 1, 23: 1, 25: 3000, 27: 3} | {
@@ -18,7 +18,7 @@ _BOOT_S = _HOMING_S = 0.2  # both take longer on a real board
 _WORD = r"([A-Z])([-+]?(?:\d+\.?\d*|\.\d+))"
 
 
-class GrblEmulator(SerialEmulator):
+class GrblEmulator(StreamEmulator):
     _typed: str
     _deaf: bool  # to all but a reset, after a critical alarm
     _dwelling: bool

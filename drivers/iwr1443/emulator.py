@@ -1,6 +1,5 @@
 """An IWR1443 with the LVDS Stream firmware and its quirks."""
 
-import itertools
 import threading
 import time
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from mmsar.configs.errors import MmsarError
 from mmsar.configs.limits import chip_problems
 from mmsar.configs.ti_cfg import ARGUMENT_COUNTS, Commands
 from mmsar.drivers.iwr1443 import protocol
-from mmsar.drivers.serial_emulator import SerialEmulator
+from mmsar.drivers.stream_emulator import StreamEmulator, transmit_frames
 
 _LATCHED = ("channelCfg", "adcCfg", "lowPower")  # reach the radio only at the first start
 _KNOWN = {*ARGUMENT_COUNTS, "flushCfg", "setProfileCfg", "sensorStart", "sensorStop", "version"}
@@ -18,7 +17,7 @@ _KNOWN -= {"adcbufCfg", "lvdsStreamCfg"}
 _BOOT_S = 0.1
 
 
-class Iwr1443Emulator(SerialEmulator):
+class Iwr1443Emulator(StreamEmulator):
     """Calls transmit(chirp, frame number, start time) for each frame while it runs."""
 
     def __init__(
@@ -100,20 +99,11 @@ class Iwr1443Emulator(SerialEmulator):
         self._latched = {
             key: value for key, value in self._commands.last.items() if key in _LATCHED
         }
-        self._idle = threading.Event()
         frames = int(self._commands.last["frameCfg"][3])
-        threading.Thread(target=self._run, args=(chirp, frames, self._idle), daemon=True).start()
+        self._idle = transmit_frames(self._transmit, chirp, frames)
         return True
 
     def _stop(self) -> bool:
         was_running = self.running
         self._idle.set()
         return was_running
-
-    def _run(self, chirp: Chirp, frames: int, idle: threading.Event) -> None:
-        first_s = time.perf_counter() + 0.002
-        for number in range(frames) if frames else itertools.count():
-            start_s = first_s + number * chirp.frame_period_s
-            if idle.wait(max(0, start_s - time.perf_counter())):
-                return
-            self._transmit(chirp, number, start_s)

@@ -4,8 +4,6 @@ import string
 from dataclasses import replace
 
 import numpy as np
-from matplotlib.path import Path
-from matplotlib.textpath import TextPath
 from scipy import ndimage, signal
 from skimage.metrics import structural_similarity
 from skimage.registration import phase_cross_correlation
@@ -13,7 +11,7 @@ from skimage.registration import phase_cross_correlation
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.models.arrays import Real
 from mmsar.models.scan import Scan
-from mmsar.models.simulator import noise, simulate
+from mmsar.models.simulator import letter_m, noise, simulate
 
 DEPTH_M = 0.3
 _POSITIONS, _CHANNELS = 200, 86
@@ -23,12 +21,7 @@ _TREMOR_SHARE = 0.1
 
 def steady_letter(rng: np.random.Generator) -> Scan:
     """A metal letter about 60 mm tall, seen from 200 x 86 points a millimetre apart."""
-    outline = TextPath((-30, -30), str(rng.choice(list(string.ascii_uppercase))), size=80)
-    cells = np.indices((120, 120)).reshape(2, -1).T - 60.0
-    inside = np.zeros(len(cells), bool)
-    for polygon in outline.to_polygons():
-        inside ^= Path(polygon).contains_points(cells)  # a second contour is a hole
-    flat_m = cells[inside] * 1e-3
+    flat_m = letter_m(str(rng.choice(list(string.ascii_uppercase))), 1e-3)
     z_m = DEPTH_M + flat_m @ rng.normal(0, 0.015, 2) + rng.normal(0, 1e-4, len(flat_m))
     places = np.moveaxis(np.indices((_POSITIONS, _CHANNELS, 1))[..., 0], 0, -1) * [1e-3, 0.97e-3, 0]
     places -= places.mean(axis=(0, 1))

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 from mmsar.configs.errors import MmsarError
 from mmsar.models.arrays import Real
@@ -42,6 +43,8 @@ def predict(spectrum: Spectrum, weights: Path | None = None) -> Real:
 def image_sstu(spectrum: Spectrum, weights: Path | None = None) -> LineImage:
     image = predict(spectrum, weights)
     floor = np.maximum(3.2 * spectrum.noise, 0.15 * spectrum.scale)
+    # The network leaves faint smudges on the noise's own peaks. Nothing that weak is a target.
+    image *= ndimage.maximum_filter(image > floor[:, None] / 2, 3)
     return LineImage.of(
         image, spectrum.grid, blobs.read(spectrum.grid, image, floor), spectrum.noise
     )

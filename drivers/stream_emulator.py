@@ -1,14 +1,19 @@
-"""The far end of a serial line, on a loopback socket that pyserial opens by URL."""
+"""The far end of a serial line or TCP connection, on loopback. pyserial opens it by its URL."""
 
+import itertools
 import select
 import socket
 import threading
+import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
+from mmsar.configs.chirp import Chirp
 
-class SerialEmulator(ABC):
+
+class StreamEmulator(ABC):
     def __init__(self) -> None:
         self.silent = False  # as if its cable were cut
         self._closing = threading.Event()
@@ -17,7 +22,8 @@ class SerialEmulator(ABC):
 
     def __enter__(self) -> Self:
         self._server = socket.create_server(("127.0.0.1", 0))
-        self.url = f"socket://127.0.0.1:{self._server.getsockname()[1]}"
+        self.port: int = self._server.getsockname()[1]
+        self.url = f"socket://127.0.0.1:{self.port}"
         self._thread.start()
         return self
 
@@ -64,3 +70,20 @@ class SerialEmulator(ABC):
         if self._client:
             self._client.close()
             self._client = None
+
+
+def transmit_frames(
+    transmit: Callable[[Chirp, int, float], None], chirp: Chirp, frames: int = 0
+) -> threading.Event:
+    """Call transmit(chirp, number, start time) each frame period, until the event is set."""
+    idle, first_s = threading.Event(), time.perf_counter() + 0.002
+
+    def run() -> None:
+        for number in range(frames) if frames else itertools.count():
+            start_s = first_s + number * chirp.frame_period_s
+            if idle.wait(max(0, start_s - time.perf_counter())):
+                return
+            transmit(chirp, number, start_s)
+
+    threading.Thread(target=run, daemon=True).start()
+    return idle

@@ -1,16 +1,19 @@
-"""The order of ADC words in the stream (TI's note SWRA581)."""
+"""The order of ADC words in a frame: a DCA1000's (TI's note SWRA581), and the cascade's."""
 
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mmsar.configs.chirp import Chirp
+from mmsar.configs.chirp import CASCADE_LANES, Chirp
 
 
 def signed_words(raw: bytes, chirp: Chirp) -> NDArray[np.int16]:
-    """[chirp, word]. Words of 12 and 14 bits arrive without their sign extended."""
-    words = np.frombuffer(raw, "<i2").reshape(-1, chirp.chirp_bytes // 2)
+    """[chirp, word] of whole frames. Words of 12 and 14 bits arrive without their sign extended."""
+    words = np.frombuffer(raw, "<i2")
+    if chirp.lanes == CASCADE_LANES:  # each chip's whole frame in turn
+        words = words.reshape(-1, 4, chirp.chirps, chirp.chirp_bytes // 8).swapaxes(1, 2)
+    words = words.reshape(-1, chirp.chirp_bytes // 2)
     spare = 16 - chirp.adc_bits
     return (words << spare) >> spare if spare else words
 
@@ -19,7 +22,9 @@ def to_samples(words: np.ndarray, chirp: Chirp) -> NDArray[np.complex64]:
     """Signed words [..., word], or their means, as [..., receiver, sample]."""
     lead, receivers = words.shape[:-1], len(chirp.receivers)
     parts = 1 if chirp.sampling == "real" else 2
-    if chirp.lanes == 4:  # each instant: I of every receiver, then Q of every receiver
+    if chirp.lanes == CASCADE_LANES:  # each chip, each instant: I and Q of each receiver
+        ordered = words.reshape(*lead, 4, chirp.samples, 4, parts).swapaxes(-2, -3)
+    elif chirp.lanes == 4:  # each instant: I of every receiver, then Q of every receiver
         split = words.reshape(*lead, chirp.samples, parts, 4)[..., :receivers]
         ordered = np.moveaxis(split, -1, -3)
     else:  # a block a receiver, in which two samples' I precede their Q
@@ -38,6 +43,13 @@ def to_words(samples: NDArray[np.complex64], chirp: Chirp) -> NDArray[np.float32
     words = parts.take(sources, axis=-1, mode="wrap")
     words[..., sources < 0] = 0
     return words
+
+
+def to_frame(words: NDArray[np.int16], chirp: Chirp) -> bytes:
+    """The inverse of signed_words, for one frame."""
+    if chirp.lanes == CASCADE_LANES:
+        words = words.reshape(chirp.chirps, 4, -1).swapaxes(0, 1)
+    return np.asarray(words.view("<u2") & (2**chirp.adc_bits - 1)).tobytes()
 
 
 @cache

@@ -1,0 +1,52 @@
+"""The index file that the board writes when a recording stops."""
+
+import struct
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmsar.configs.errors import MmsarError
+
+HEADER = struct.Struct("<4sIIIQ")  # tag, version, flags, frames, valid bytes
+ENTRY = np.dtype(
+    [
+        ("tag", "S2"),
+        ("version", "<u2"),
+        ("flags", "<u4"),
+        ("width", "<u2"),
+        ("height", "<u2"),
+        ("pitch", "<u4", 4),
+        ("frame_bytes", "<u4"),
+        ("time_us", "<u8"),
+        ("offset", "<u8"),
+    ]
+)
+
+
+def parse_index(data: bytes) -> np.ndarray:
+    count = HEADER.unpack_from(data)[3] if len(data) >= HEADER.size else 0
+    if data[:4] != b"bckt" or len(data) < HEADER.size + count * ENTRY.itemsize:
+        raise MmsarError("The cascade's index file is cut short or not an index. Copy it again.")
+    return np.frombuffer(data, ENTRY, count, HEADER.size)
+
+
+def frame_numbers(time_us: NDArray[np.uint64], period_s: float) -> NDArray[np.int64]:
+    """Each stored frame's place in the radar's count. A dropped frame shows only in the stamps."""
+    return numbers_from_arrivals((time_us - time_us[:1]) * 1e-6, period_s, settled=1)
+
+
+def numbers_from_arrivals(
+    time_s: NDArray[np.floating], period_s: float, settled: int
+) -> NDArray[np.int64]:
+    """A late frame is followed by prompt ones; after a dropped one, all stay a period late.
+
+    The last `settled` frames have too few followers to tell, and count as one.
+    """
+    stored = np.arange(len(time_s))
+    if not len(time_s):
+        return stored
+    lateness = np.minimum.accumulate((time_s / period_s - stored)[::-1])[::-1]
+    lateness[-settled:] = lateness[-settled:][0]
+    # Step by step, so that the two clocks may drift apart.
+    dropped = np.floor(np.diff(lateness, prepend=lateness[0]) + 0.3).astype(np.int64)
+    return np.asarray(stored + np.cumsum(dropped))

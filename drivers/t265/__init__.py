@@ -1,0 +1,1 @@
+"""The RealSense T265 tracking camera."""

@@ -1,0 +1,107 @@
+"""Poses from a T265, on the host's monotonic clock."""
+
+import json
+import socket
+import subprocess
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.movers import Hand
+from mmsar.drivers.t265 import environment
+from mmsar.drivers.t265.pose import Pose
+
+REPLUG = "Unplug it and plug it in again; on Linux it needs librealsense's udev rules."
+_CLOCK_STEP_S = 0.02
+
+
+class WallClock:
+    """The library stamps poses with the wall clock, which can be stepped; perf_counter cannot."""
+
+    def __init__(self) -> None:
+        self._offsets_s: deque[float] = deque(maxlen=2)
+
+    def to_monotonic(self, wall_s: float, wall_now_s: float, now_s: float) -> float:
+        offset_s = wall_now_s - now_s
+        if self._offsets_s and abs(offset_s - self._offsets_s[-1]) < _CLOCK_STEP_S:
+            self._offsets_s[-1] += 0.05 * (offset_s - self._offsets_s[-1])
+        else:
+            self._offsets_s.append(offset_s)
+        # For half a second after a step, the camera still stamps with the old clock.
+        return min((wall_s - offset for offset in self._offsets_s), key=lambda t: abs(now_s - t))
+
+
+class T265(threading.Thread):
+    def __init__(self, lines: Iterable[bytes]) -> None:
+        super().__init__(name="t265", daemon=True)
+        self._lines, self._error = lines, "its process ended"
+        self.deliver: Callable[[Pose], None] = lambda _: None
+        self.latest: Pose | None = None
+        self._heard_s = time.perf_counter() + 20  # finding the camera takes a while
+
+    def run(self) -> None:
+        clock = WallClock()
+        with suppress(OSError, ValueError):  # its pipe was closed
+            for line in self._lines:
+                with suppress(ValueError, KeyError, TypeError):  # the library prints things too
+                    if "error" in (fields := json.loads(line)):
+                        self._error = str(fields["error"])
+                        return
+                    self._heard_s = time.perf_counter()
+                    x, y, z, i, j, k, w = map(float, fields["position"] + fields["rotation"])
+                    time_s = clock.to_monotonic(fields["wall_ms"] / 1e3, time.time(), self._heard_s)
+                    self.latest = Pose(
+                        time_s, (x, y, z), (i, j, k, w), int(fields["confidence"]) & 3
+                    )
+                    self.deliver(self.latest)
+
+    def watch(self) -> None:
+        if not self.is_alive():
+            raise MmsarError(f"No poses from the T265: {self._error}. {REPLUG}")
+        if time.perf_counter() - self._heard_s > 3:
+            raise MmsarError(f"The T265 has stopped sending poses. {REPLUG}")
+
+
+@contextmanager
+def open_t265(settings: Hand) -> Iterator[T265]:
+    with _relay(settings.port) if settings.port else _child(settings.mapping) as lines:
+        tracker = T265(lines)
+        tracker.start()
+        yield tracker
+    tracker.join()
+
+
+@contextmanager
+def _relay(port: int) -> Iterator[Iterable[bytes]]:
+    with socket.create_connection(("127.0.0.1", port)) as tcp:
+        try:
+            yield tcp.makefile("rb")
+        finally:
+            with suppress(OSError):
+                tcp.shutdown(socket.SHUT_RDWR)
+
+
+@contextmanager
+def _child(mapping: bool) -> Iterator[Iterable[bytes]]:
+    if not (python := environment.interpreter()).exists():
+        raise MmsarError("The T265 needs a Python of its own. Run `mmsar setup-t265` once.")
+    command = [
+        str(python),
+        "-I",
+        str(Path(__file__).with_name("child.py")),
+        *["--mapping"] * mapping,
+    ]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child:
+        assert child.stdin and child.stdout
+        try:
+            yield child.stdout
+        finally:
+            child.stdin.close()
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(3)
+            child.kill()  # USB can hang

@@ -1,0 +1,1 @@
+"""Correcting a tracked sweep with what its own channels measure twice."""

@@ -1,0 +1,191 @@
+"""Position errors from channels that revisit one another's places, whatever the scene.
+
+The cascade's raised transmitters lead its line by 1 to 6 mm, so each part of the aperture is
+measured at several moments. Once the path to the object's centre is removed, all samples must lie
+on one smooth field. The errors are those that bring them back onto it.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.linalg
+
+from mmsar.models.arrays import Complex, Real
+from mmsar.models.handheld.spline import Surface
+from mmsar.models.planar.monostatic import gate
+from mmsar.models.scan import Scan
+
+# What a tracker gets wrong, rms: x, y and z in metres, and the roll about x in radians.
+_PRIOR = np.array([6e-4, 6e-4, 3e-3, 2e-3])
+_ROUNDS, _STEPS = 2, 3
+_WORST_MISFIT = 0.25  # of the echo's power; beyond it the field is not smooth, and tells nothing
+
+
+@dataclass(frozen=True)
+class _View:
+    """A scan as seen from the object's centre. Arrays are [position, channel, ...]."""
+
+    values: Complex
+    places: Real  # (u, v): where one antenna on a flat aperture would see the same
+    sight: Real  # xyz: metres of range for each metre of error
+
+    @classmethod
+    def of(cls, scan: Scan, centre_m: Real, depth_m: float) -> "_View":
+        out, back = scan.tx - centre_m, scan.rx - centre_m
+        far_out, far_back = (
+            np.sqrt(np.einsum("pca,pca->pc", a, a))[..., None] for a in (out, back)
+        )
+        sight = (out / far_out + back / far_back) / 2
+        samples = len(scan.frequency_hz)
+        values = gate(scan, (far_out + far_back)[..., 0] / 2, np.full((1, samples), 1 / samples))[0]
+        flat = sight[..., :2]
+        places = depth_m * flat / np.sqrt(1 - flat[..., :1] ** 2 - flat[..., 1:] ** 2)
+        values = values.astype(complex)
+        return cls(values / (np.sqrt(np.mean(np.abs(values) ** 2)) or 1), places, sight)
+
+
+def has_overlap(scan: Scan) -> bool:
+    """Whether the array is a line across the scan, with some channels ahead of it."""
+    along, across = _layout(scan)
+    wavelength_m = scan.wavelength_m
+    ahead, long = np.ptp(along) > wavelength_m, np.ptp(across) > 5 * wavelength_m
+    return bool(len(scan.echoes) >= 16 and ahead and long)
+
+
+def tracking_errors(scan: Scan, depth_m: float) -> Real | None:
+    """[position, (x, y, z, roll)] to add to the scan's, or None if the echoes do not tell."""
+    if (centre_m := _find_centre(scan, depth_m)) is None:
+        return None
+    wavenumber = 4 * np.pi / scan.wavelength_m
+    view = _View.of(scan, centre_m, depth_m)
+    errors = np.zeros((len(scan.echoes), 4))
+    errors[:, 2] = _chain(view, *_layout(scan), scan.wavelength_m) / wavenumber
+    errors[:, 2] /= view.sight[..., 2].mean(axis=1)
+    across = _layout(scan)[1]
+    gains = np.ones(len(across), complex)
+    spacing = _knot_spacing(view, scan, depth_m)
+    for _ in range(_ROUNDS):
+        view = _View.of(corrected(scan, errors), centre_m, depth_m)
+        change, gains, misfit = _solve(view, errors, gains, across, spacing, wavenumber)
+        errors += change
+    return errors if misfit < _WORST_MISFIT else None
+
+
+def corrected(scan: Scan, errors: Real) -> Scan:
+    middle_y = scan.phase_centres_m[..., 1].mean(axis=1, keepdims=True)
+
+    def moved(antennas: Real) -> Real:
+        shifted: Real = antennas + errors[:, None, :3]
+        shifted[..., 2] += errors[:, 3:] * (antennas[..., 1] - middle_y)
+        return shifted
+
+    return replace(scan, tx=moved(scan.tx), rx=moved(scan.rx))
+
+
+def _layout(scan: Scan) -> tuple[Real, Real]:
+    """Each channel's place in the array, across its long axis and along it."""
+    centres = (scan.tx[0, :, :2] + scan.rx[0, :, :2]) / 2
+    ends = centres[centres[:, 1].argmax()] - centres[centres[:, 1].argmin()]
+    axis = ends / (np.linalg.norm(ends) or 1)
+    centres = centres - centres.mean(axis=0)
+    return centres @ [axis[1], -axis[0]], centres @ axis
+
+
+def _find_centre(scan: Scan, depth_m: float) -> Real | None:
+    """Where the echo comes from on average, by the phase slopes along and across the scan."""
+    along, across = _layout(scan)
+    line = np.flatnonzero(np.abs(along - np.median(along)) < scan.wavelength_m / 8)
+    line = line[np.argsort(across[line])]
+    centre_m = scan.phase_centres_m.mean(axis=(0, 1)) + np.array([0, 0, depth_m])
+    view = _View.of(scan, centre_m, depth_m)
+    for axis in (0, 1):
+        values, places = (
+            np.moveaxis(a[:, line], axis, 0) for a in (view.values, view.places[..., axis])
+        )
+        products, steps = values[1:] * values[:-1].conj(), np.diff(places, axis=0)
+        # Each step counts for its length, so pauses and twin channels do not pull to zero.
+        pull = np.abs(products) * np.abs(steps)
+        if not pull.any():
+            return None
+        turn = np.angle(np.sum(np.where(steps < 0, products.conj(), products) * np.abs(steps)))
+        slope = turn / np.average(np.abs(steps), weights=pull)
+        centre_m[axis] -= slope * depth_m * scan.wavelength_m / (4 * np.pi)
+    return np.asarray(centre_m)
+
+
+def _chain(view: _View, along: Real, across: Real, wavelength_m: float) -> Real:
+    """A first phase for each position, from its agreement with those placed before it."""
+    first, second = np.nonzero(
+        (np.abs(across[:, None] - across) < wavelength_m / 8)
+        & (along[:, None] - along > wavelength_m / 8)
+    )
+    count = len(view.values)
+    links = np.zeros((count, count), complex)
+    leads = np.rint((along[first] - along[second]) * 4 / wavelength_m)
+    for lead in np.unique(leads):
+        a, b = first[leads == lead], second[leads == lead]
+        apart = view.places[:, a, 0].mean(axis=1)[:, None] - view.places[:, b, 0].mean(axis=1)
+        nearness = 1 / (1 + (4 * apart / wavelength_m) ** 2) ** 2
+        links += view.values[:, a] @ view.values[:, b].conj().T * nearness
+    links += links.conj().T
+    np.fill_diagonal(links, 0)
+    # Grow outwards from the strongest position, then let each settle among all its neighbours.
+    start = np.abs(links).sum(axis=1).argmax()
+    order = np.argsort(np.abs(np.arange(count) - start), kind="stable")
+    phasors = np.zeros(count, complex)
+    phasors[start] = 1
+    for n in [*order[1:], *order]:
+        phasors[n] = np.exp(1j * np.angle(links[n] @ phasors))
+    return _unwrap(np.angle(phasors))
+
+
+def _unwrap(phase: Real) -> Real:
+    """Follow a running mean, since one position's own jitter can pass half a turn."""
+    unwrapped, level = np.empty_like(phase), phase[0]
+    for n, value in enumerate(phase):
+        unwrapped[n] = level + (value - level + np.pi) % (2 * np.pi) - np.pi
+        level += 0.5 * (unwrapped[n] - level)
+    return np.asarray(unwrapped - unwrapped.mean())
+
+
+def _knot_spacing(view: _View, scan: Scan, depth_m: float) -> Real:
+    """Fine enough for an object of about 100 mm at 0.3 m, and never finer than the samples."""
+    wanted = float(np.clip(depth_m * scan.wavelength_m / 0.3, scan.wavelength_m / 2, 0.02))
+    step = np.ptp(view.places[:, 0, 0]) / len(view.places)
+    return np.array([max(wanted, 1.5 * step), wanted])
+
+
+def _solve(
+    view: _View, errors: Real, gains: Complex, across: Real, spacing: Real, wavenumber: float
+) -> tuple[Real, Complex, float]:
+    """Gauss-Newton on the errors with the field eliminated; the channels' gains follow along."""
+    count, channels = view.values.shape
+    surface = Surface(view.places.reshape(-1, 2), spacing)
+    roll = view.sight[..., 2:] * across[:, None]
+    phases = wavenumber * np.concatenate([view.sight, roll], axis=-1)
+    change, factor = np.zeros_like(errors), None
+    moved = np.zeros((count, channels), complex)
+    for _ in range(_STEPS):
+        values = view.values * np.exp(-1j * np.einsum("pca,pa->pc", phases, change)) / gains - moved
+        field, *slopes = surface.fit(values).reshape(3, count, channels)
+        residual = values - field
+        misfit = float(np.mean(np.abs(residual) ** 2))
+        columns = 1j * phases * field[..., None]
+        columns[..., :2] += np.stack(slopes, axis=-1)
+        if factor is None:
+            normal = -surface.explained(columns)
+            own = (columns.conj().swapaxes(1, 2) @ columns).real
+            normal.reshape(count, 4, count, 4)[np.arange(count), :, np.arange(count)] += own
+            stiffness = (misfit + 1e-5) / 2 / _PRIOR**2
+            normal[np.diag_indices(4 * count)] += np.tile(stiffness, count)
+            factor = scipy.linalg.cho_factor(normal, overwrite_a=True, check_finite=False)
+        pull = np.einsum("pca,pc->pa", columns.conj(), residual).real - stiffness * (
+            errors + change
+        )
+        change += scipy.linalg.cho_solve(factor, pull.ravel(), check_finite=False).reshape(count, 4)
+        moved = slopes[0] * change[:, :1] + slopes[1] * change[:, 1:2]
+        power = np.sum(np.abs(field) ** 2, axis=0)
+        gains = gains * (
+            1 + np.sum(residual * field.conj(), axis=0) / (power + 0.01 * power.mean())
+        )
+    return change, gains, misfit
