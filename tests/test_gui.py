@@ -101,3 +101,16 @@ def test_the_demo_ends_by_itself(mmsar, tmp_path):
     assert said.startswith("25 frames, 0 bytes lost")
     assert QImage(str(shot)).width() >= 1280
     assert not kept.exists()
+
+
+def test_a_smeared_preview_grows_and_is_then_focused(qtbot, window):
+    window.use_rig(load_rig("handheld"), Emulation(), start=True)
+    qtbot.waitUntil(lambda: "mm/s: " in window.views.guidance.text(), timeout=PATIENCE_MS)
+    early_m = window.shown.panels[0].box[2]
+    qtbot.waitUntil(
+        lambda: window.shown.view.frame > 280 and not window.shown.view.preview, timeout=PATIENCE_MS
+    )
+    smeared, focused = window.shown.panels
+    assert smeared.box[2] > early_m
+    assert np.mean(focused.values > 0.15) < 0.5 * np.mean(smeared.values > 0.15)
+    assert "mm covered" in window.views.guidance.text()

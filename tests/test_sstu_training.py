@@ -68,12 +68,15 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(("configuration", "processes"), [("compact", 2), ("paper", 1)])
-def test_training_exports_a_model_that_images(tmp_path, configuration, processes):
+def test_training_exports_a_model_that_images(tmp_path, monkeypatch, configuration, processes):
+    if sys.platform == "linux":
+        monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     torchrun = [
         "-m",
         "torch.distributed.run",
         f"--nproc-per-node={processes}",
         "--master-addr=127.0.0.1",
+        "--local-addr=127.0.0.1",
     ]
     train = ["train", "sstu", "--configuration", configuration, "--steps", "2", "--device", "cpu"]
     command = [

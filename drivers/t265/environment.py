@@ -24,14 +24,14 @@ def set_up(python: str = "3.10") -> Path:
     """`python` is a version, which uv finds or downloads, or an interpreter's path."""
     if any(home().glob("*")) and not (home() / "pyvenv.cfg").exists():
         raise MmsarError(f"{home()} holds other files. Point MMSAR_T265_HOME at an empty folder.")
-    uv, here = find_uv_bin(), ["--quiet", "--no-config"]
+    uv = find_uv_bin()
     steps: list[tuple[list[str | Path], str]] = [
         (
-            [uv, "venv", *here, "--no-project", "--clear", "--python", python, home()],
+            [uv, "venv", "--quiet", "--no-project", "--clear", "--python", python, home()],
             "Install Python 3.10, and give its path with --python",
         ),
         (
-            [uv, "pip", "install", *here, "--python", interpreter(), REQUIREMENT],
+            [uv, "pip", "install", "--quiet", "--python", interpreter(), REQUIREMENT],
             "It exists for Python 3.10 or older on x86-64 Linux and Windows; check the network",
         ),
         (
@@ -42,6 +42,7 @@ def set_up(python: str = "3.10") -> Path:
     for command, remedy in steps:
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode:
-            cause = " ".join(done.stderr.split())[-300:]
+            lines = done.stderr.strip().splitlines() or ["no reason given"]
+            cause = lines[0 if command[0] == uv else -1][:300]
             raise MmsarError(f"Cannot set up {REQUIREMENT} ({cause}). {remedy}.")
     return interpreter()

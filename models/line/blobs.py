@@ -7,7 +7,7 @@ from mmsar.models.line.aperture import PolarGrid
 
 _REACH = np.arange(-2, 3)
 # A unit Gaussian sums to this over the grid, wherever between the cells it lies.
-_VOLUME = np.pi / 2
+VOLUME = np.pi / 2
 
 
 def draw(grid: PolarGrid, range_m: Real, sine: Real, amplitudes: Real | Complex) -> Real:
@@ -33,7 +33,7 @@ def read(grid: PolarGrid, image: Real, floor: Real) -> Real:
     """[target, (range, sine, amplitude)] of the Gaussians stronger than floor[range]."""
     row, column, around = _neighbourhoods(image, floor / np.e)  # a corner target peaks at 1/e
     total = around.sum(axis=(1, 2))
-    amplitude = total / _VOLUME
+    amplitude = total / VOLUME
     down, across = (around.sum(axis=axis) @ [-1.0, 0.0, 1.0] / total for axis in (2, 1))
     targets = np.column_stack([*grid.from_cells(row + down, column + across), amplitude])
     strong: Real = targets[amplitude > floor[row.astype(int)]]

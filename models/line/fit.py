@@ -1,8 +1,11 @@
 """Point scatterers fitted to the raw echoes along their exact paths, off the grid."""
 
+import copy
+
 import numpy as np
 import scipy.fft
 from scipy.ndimage import median_filter
+from scipy.sparse.csgraph import connected_components
 
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.models.arrays import Complex, Flags, Real, Whole
@@ -106,6 +109,44 @@ class Fit:
         for n in np.flatnonzero(chosen & (self._steps_left > 0)).tolist():
             moved[n] = atoms.jump(self._residual, self._geometry, self.places, self.amplitudes, n)
         return moved
+
+    def targets(self) -> Real:
+        """[target, (range, sine, amplitude)]
+
+        An echo that is not quite a point draws several scatterers, which grow large and cancel.
+        Such a knot counts as one target, as strong as its members are together.
+        """
+        gram, sizes = atoms.gram(self._geometry, self.places), np.abs(self.amplitudes)
+        close = np.abs(self.places[:, None, 1] - self.places[:, 1]) < 1.5 * self.grid.sine_cell
+        count, knots = connected_components(close & (np.abs(gram) > 0.4))
+        targets = [np.empty((0, 3))]
+        for members in knots == np.arange(count)[:, None]:
+            together = np.abs(gram[np.ix_(members, members)] @ self.amplitudes[members])
+            if sizes[members].max() > 1.5 * together.max():
+                place = np.average(self.places[members], axis=0, weights=together**2)
+                targets.append(np.array([[*place, together.max()]]))
+            else:
+                targets.append(np.column_stack([self.places[members], sizes[members]]))
+        return np.concatenate(targets)
+
+    def entangled(self) -> Whole:
+        """Pairs [pair, 2] that lie on each other's ghosts, strongest first."""
+        apart = np.abs(self.places[:, None, 1] - self.places[:, 1]) > 2.5 * self.grid.sine_cell
+        pairs = np.argwhere(
+            np.triu(apart & (np.abs(atoms.gram(self._geometry, self.places)) > 0.4))
+        )
+        return pairs[np.argsort(-np.abs(self.amplitudes[pairs]).sum(axis=1))]
+
+    def copy(self) -> "Fit":
+        twin = copy.copy(self)
+        twin._residual, twin.places = self._residual.copy(), self.places.copy()
+        twin.amplitudes = self.amplitudes.copy()
+        twin._steps_left = np.maximum(self._steps_left, _SWEEPS)
+        return twin
+
+    def misfit(self) -> float:
+        """The residual's energy, in which a scatterer of amplitude a weighs a squared."""
+        return float(np.square(self._residual).sum(dtype=float)) / len(self._residual)
 
     def residual_rows(self, rows: Whole, sines: Real) -> Real:
         samples = self._aperture.samples

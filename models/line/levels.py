@@ -30,7 +30,7 @@ def echo_level(peaks: Real, mainlobe: float = 3, power: int = 3) -> Real:
     return level
 
 
-def detection_ratio(grid: PolarGrid, false_alarms: float = 0.012) -> float:
+def detection_ratio(grid: PolarGrid, false_alarms: float = 0.005) -> float:
     """The amplitude over rms noise that noise alone passes this often in one image."""
     # Peaks of a Rayleigh field pass a power ratio t at (pi / 6) (2t - 1) exp(-t) a resolution cell.
     cells, ratio = grid.rows / 2 * grid.columns, 16.0

@@ -17,6 +17,7 @@ from mmsar.models.sstu.imager import predict
 
 MAX_TARGETS = 512
 _ROUNDS = 5
+_TANGLES = 6
 _EXTENDED_CELLS = 7
 # Shares of the strongest echo nearby. Channel errors leave false lobes that no point explains,
 # so what the network did not propose has to be stronger than what it did.
@@ -49,11 +50,14 @@ def image_refined(spectrum: Spectrum, weights: Path | None = None) -> LineImage:
         if judge.admit_shape(shape):
             objects[shape.box] = np.maximum(objects[shape.box], shape.values)
     judge.admit(points[:, :2])
+    # What is left of an object is no point, and its peaks are mostly ghosts.
+    closed = ndimage.binary_dilation(objects.any(axis=1), iterations=2)
     for _ in range(_ROUNDS):
-        if not len(places := judge.search(claimed)[: MAX_TARGETS - len(judge.fit)]):
+        if not len(places := judge.search(closed)[: MAX_TARGETS - len(judge.fit)]):
             break
         judge.admit(places)
-    points = np.column_stack([judge.fit.places, np.abs(judge.fit.amplitudes)])
+    judge.untangle()
+    points = judge.verdict(proposal)
     points = points[points_at(points[:, 0], points[:, 1])[:, 2] > BLIND_M]
     image = blobs.draw(grid, *points.T) + objects
     floor = np.maximum(0.4 * ndimage.maximum_filter1d(objects.max(axis=1), 7), 3 * judge.noise)
@@ -88,10 +92,12 @@ class _Judge:
         # What a fit leaves of a real echo has sidelobes in range that fall only slowly.
         self._level = np.maximum(spectrum.scale, echo_level(spectrum.peaks, mainlobe=0.5, power=1))
 
-    def admit(self, places: Real) -> None:
+    def admit(self, places: Real, jointly: bool = False) -> None:
         fit = self.fit
         fit.add(places)
         changed = fit.near(places)
+        if jointly:
+            fit.solve_amplitudes(changed)
         for _ in range(_ROUNDS):
             if not changed.any():
                 break
@@ -103,6 +109,35 @@ class _Judge:
             self._mark(fit.places[changed])
             fit.remove(weak)
             changed = fit.near(disturbed)
+
+    def untangle(self) -> None:
+        """Two targets whose ghosts meet can pass for two others, and no single move shows it.
+
+        So each such pair is offered the places on either side, and the better fit stays.
+        """
+        for first, second in self.fit.places[self.fit.entangled()[:_TANGLES]]:
+            kept, step = self.fit, np.array([0, second[1] - first[1]])
+            self.fit = kept.copy()
+            self.admit(
+                np.clip([first - step, second + step], [0, -0.99], [np.inf, 0.99]), jointly=True
+            )
+            unit = float(self.noise[self._rows(first[None])[0]]) ** 2
+            price = unit * (1 + self._ratio**2 * max(0, len(self.fit) - len(kept)))
+            if self.fit.misfit() > kept.misfit() - price:
+                self.fit = kept
+
+    def verdict(self, proposal: Real) -> Real:
+        """The targets. The fit overrules the network only where it explains the echoes well.
+
+        In clutter, and for echoes that the aperture sees only in part, ghosts can fit best.
+        """
+        targets, (own, _) = self.fit.targets(), self.fit.residual_power()
+        rows = self._rows(targets[:, :2])
+        columns = np.rint(self._grid.to_cells(*targets[:, :2].T)[1]).astype(int)
+        drawn = ndimage.uniform_filter(proposal, 3)[rows, columns.clip(0, self._grid.columns - 1)]
+        proposed = 9 * drawn / blobs.VOLUME > 0.4 * targets[:, 2]
+        clutter = own[rows] - (1 + 5 / np.sqrt(self._elements)) * np.quantile(own, 0.25)
+        return np.asarray(targets[proposed | (targets[:, 2] ** 2 > 4 * clutter)])
 
     def admit_shape(self, shape: _Shape) -> bool:
         """Whether the residual still shows it; if so, it is taken out."""
@@ -116,18 +151,16 @@ class _Judge:
         self.fit.subtract_object(places)
         return True
 
-    def search(self, claimed: Flags) -> Real:
-        """The residual's peaks that may be targets, at most one from each range."""
-        grid, rows, misfit = self._grid, np.flatnonzero(self._stale), self._misfit()
-        residual = (
-            self.fit.residual_rows(rows, grid.sin_azimuth) * (grid.visible() & ~claimed)[rows]
-        )
+    def search(self, closed: Flags) -> Real:
+        """The residual's peaks that may be targets, at most one a range and none in closed rows."""
+        grid, rows = self._grid, np.flatnonzero(self._stale & ~closed)
+        residual = self.fit.residual_rows(rows, grid.sin_azimuth) * grid.visible()[rows]
         peaks, columns = np.zeros(grid.rows), np.zeros(grid.rows)
         peaks[rows], columns[rows] = residual.max(axis=1), residual.argmax(axis=1)
-        # A point between cells reads a fifth or more too low.
-        floor = 0.8 * np.maximum(
-            self._ratio * np.minimum(misfit, 1.5 * self.noise), _ADD_SHARE * self._level
-        )
+        # A missed point is most of what is left at its range. The peaks of clutter are not.
+        left = np.sqrt(self._elements * (self._misfit() ** 2 - self.noise**2).clip(0))
+        floor = np.max([self._ratio * self.noise, _ADD_SHARE * self._level, 0.6 * left], axis=0)
+        floor *= 0.8  # a point between cells reads a fifth or more too low
         found = np.flatnonzero((peaks > floor) & (peaks == ndimage.maximum_filter1d(peaks, 5)))
         places = np.column_stack(grid.from_cells(found.astype(float), columns[found]))
         places = places[~(places[:, None] == self._tried).all(axis=2).any(axis=1)]

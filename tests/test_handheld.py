@@ -1,0 +1,219 @@
+"""A tracked sweep, from its parts up to the commands on emulated hardware."""
+
+import json
+
+import numpy as np
+import pytest
+import yaml
+from scipy import ndimage, signal
+from scipy.spatial.transform import Rotation
+
+from mmsar.app.session.format import INDEX_RECORD, POSE_RECORD
+from mmsar.app.session.reader import Session
+from mmsar.app.session.scans import Scans
+from mmsar.app.session.sweeps import find_sweeps
+from mmsar.configs.rig import SHIPPED, load_rig
+from mmsar.drivers.emulated_scene import LETTER, REFLECTORS
+from mmsar.models.evaluation.hand import scores
+from mmsar.models.handheld.focus import image_plane
+from mmsar.models.handheld.overlap import has_overlap, tracking_errors
+from mmsar.models.scan import Scan
+from mmsar.models.simulator import letter_m, noise, simulate
+
+RIG = load_rig("handheld")
+
+
+def likeness(result):
+    """The best correlation of an image with the emulated letter, wherever it lies."""
+    pixel_m = result["x_m"][1] - result["x_m"][0]
+    shape = np.zeros((round(0.12 / pixel_m) + 1,) * 2)
+    shape[tuple(np.rint((letter_m(LETTER, 4e-4) + 0.06) / pixel_m).astype(int).T)] = 1
+    shape, image = ndimage.gaussian_filter(shape, 1.5), result["image"]
+    return signal.correlate(image, shape).max() / np.linalg.norm(image) / np.linalg.norm(shape)
+
+
+def imaged(mmsar, session, out, *options):
+    said = mmsar("image", session, "--out", out, *options)
+    return dict(np.load(out / f"{session.name}.npz")), said
+
+
+def tracked(count, step_m, centre_m=(0, 0)):
+    """A scan with a tracker's errors, and the same echoes with the true positions."""
+    rng = np.random.default_rng(count)
+    tx, rx = RIG.antennas.channels_m(RIG.chirp)
+    true = np.outer((np.arange(count) - count / 2) * step_m, [1, 0, 0]) - (tx + rx).mean(axis=0) / 2
+    drift = signal.detrend(
+        ndimage.gaussian_filter1d(rng.normal(size=(count, 3)), 15, axis=0), axis=0
+    )
+    believed = (
+        true + drift / drift.std(axis=0) * [4e-4, 4e-4, 1e-3] + rng.normal(0, 2.5e-4, (count, 3))
+    )
+    points = np.pad(letter_m("K", 1.5e-3) + centre_m, ((0, 0), (0, 1)), constant_values=0.3)
+    twin = simulate(
+        points,
+        np.ones(len(points)),
+        tx + true[:, None],
+        rx + true[:, None],
+        RIG.chirp.frequency_hz[::32],
+    )
+    twin.echoes[...] += noise(rng, twin.echoes.shape, 0.02 * np.mean(np.abs(twin.echoes) ** 2))
+    return Scan(
+        twin.echoes, tx + believed[:, None], rx + believed[:, None], twin.frequency_hz
+    ), twin
+
+
+@pytest.mark.parametrize(
+    ("count", "step_m", "centre_m"),
+    [(200, 1e-3, (0, 0)), (200, -1e-3, (0.04, -0.015)), (100, 1.7e-3, (0, 0)), (520, 4e-4, (0, 0))],
+    ids=["usual", "backwards, off centre", "fast", "two windows"],
+)
+def test_the_raised_transmitters_recover_the_path(count, step_m, centre_m):
+    scan, twin = tracked(count, step_m, centre_m)
+    reference = image_plane(twin, "rma", 0.3).image
+
+    def psnr_db(method):
+        image = image_plane(scan, method, 0.3).image
+        both = tuple(map(slice, np.minimum(image.shape, reference.shape)))
+        return scores(image[both], reference[both])["psnr_db"]
+
+    assert psnr_db("rma") < 24
+    assert psnr_db("ifnet") > 35
+
+
+def test_noise_gives_no_corrections_and_a_plain_line_has_no_overlap():
+    scan, _ = tracked(60, 1e-3)
+    scan.echoes[...] = noise(np.random.default_rng(0), scan.echoes.shape, 1)
+    assert tracking_errors(scan, 0.3) is None
+    assert not has_overlap(
+        Scan(scan.echoes[:, :144], scan.tx[:, :144], scan.rx[:, :144], scan.frequency_hz)
+    )
+
+
+def test_sweeps_are_found_among_pauses_reversals_and_a_leap():
+    """The camera is turned, and its lever arm is far from the radar."""
+    time_s = np.arange(0, 14, 0.005)
+    x_m = np.interp(time_s, [0, 1, 3, 4, 6, 7, 13], [0, 0, 0.08, 0.08, 0.16, 0.16, -0.08])
+    radar = Rotation.from_rotvec([0.3, 1.2, 0]) * Rotation.from_rotvec(
+        np.outer(np.sin(time_s), [0.02, 0, 0])
+    )
+    camera = radar * Rotation.from_euler("y", 180, degrees=True)
+    poses, index = np.zeros(len(time_s), POSE_RECORD), np.zeros(690, INDEX_RECORD)
+    poses["time_s"], poses["confidence"] = time_s, 3
+    poses["rotation"] = camera.as_quat() * np.random.default_rng(0).choice(
+        [-1, 1], (len(time_s), 1)
+    )
+    poses["position_m"] = radar.apply(np.outer(x_m, [1, 0, 0])) - camera.apply([0.03, -0.14, 0])
+    poses["position_m"][time_s > 10] += 0.3
+    index["number"], index["time_s"] = np.arange(690), np.arange(690) * 0.02
+    sweeps = find_sweeps(index, poses, RIG.chirp, RIG.mover)
+    paths = [
+        sweep.poses(np.arange(len(sweep)), np.zeros((len(sweep), 1)))[0][:, 0] for sweep in sweeps
+    ]
+    assert [path[-1, 0] for path in paths] == pytest.approx([0.16, -0.12, -0.12], abs=0.003)
+    assert max(np.abs(path[:, 1:]).max() for path in paths) < 2e-5
+    assert len(sweeps[0]) == pytest.approx(200, abs=8)  # the pause adds none
+    assert not find_sweeps(index[:270], poses, RIG.chirp, RIG.mover)[-1].ended
+    assert find_sweeps(index[:315], poses, RIG.chirp, RIG.mover)[-1].ended
+
+
+def test_capture_replay_and_image(mmsar, tmp_path):
+    session = tmp_path / "scan"
+    mmsar(
+        "capture",
+        "handheld",
+        "--emulate",
+        "--frames",
+        330,
+        "--out",
+        session,
+        "--images",
+        tmp_path / "live",
+    )
+    facts = json.loads(mmsar("info", session, "--json"))
+    assert (facts["frames"], facts["lost_bytes"], facts["notices"], facts["channels"]) == (
+        330,
+        0,
+        [],
+        192,
+    )
+    assert likeness(imaged(mmsar, session, tmp_path, "--method", "rma")[0]) < 0.8
+    assert likeness(imaged(mmsar, session, tmp_path)[0]) > 0.9
+    mmsar("replay", session, "--headless", "--speed", 3, "--out", tmp_path / "again")
+    for folder in ("live", "again"):
+        focused = [
+            r
+            for r in map(np.load, sorted((tmp_path / folder).glob("*.npz")))
+            if "range_error_m" in r
+        ]
+        assert likeness(focused[-1]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("fault", "words", "fails"),
+    [
+        ("drop_at=150", "dropped 5 frames", None),
+        ("leap_at=240", "tracker leapt", None),
+        ("disconnect_at=260", "index is missing", "Lost the cascade's frames"),
+        ("tracker_silent_at=260", "stopped sending poses", "stopped sending poses"),
+    ],
+)
+def test_a_fault_leaves_a_true_image_and_a_message(mmsar, tmp_path, fault, words, fails):
+    frames = 1000 if fails else 310
+    mmsar(
+        "capture",
+        "handheld",
+        "--emulate",
+        "--frames",
+        frames,
+        "--fault",
+        fault,
+        "--out",
+        tmp_path / "scan",
+        fails=fails,
+    )
+    result, said = imaged(mmsar, tmp_path / "scan", tmp_path)
+    assert words in said
+    assert likeness(result) > 0.88
+    if fault.startswith("drop"):
+        assert Session(tmp_path / "scan").timed_index(310)["number"][149:151].tolist() == [149, 155]
+
+
+def test_a_dead_boot_is_named(mmsar, tmp_path):
+    mmsar(
+        "capture",
+        "handheld",
+        "--emulate",
+        "--fault",
+        "dead_boot",
+        "--out",
+        tmp_path / "scan",
+        fails="Power-cycle",
+    )
+
+
+def test_the_shipped_rig_asks_for_firmware_before_it_connects(mmsar, tmp_path):
+    rig = (SHIPPED / "handheld.yaml").read_text().replace("192.168.33.180", "127.0.0.1")
+    (tmp_path / "rig.yaml").write_text(rig)
+    mmsar("capture", tmp_path / "rig.yaml", "--out", tmp_path / "scan", fails="MMWAVE-DFP")
+
+
+def test_the_cascade_works_on_the_rail(mmsar, tmp_path):
+    values = yaml.safe_load((SHIPPED / "handheld.yaml").read_text())
+    (tmp_path / "rig.yaml").write_text(
+        yaml.safe_dump(values | {"mover": {"length_mm": 160, "speed_mm_s": 48}})
+    )
+    mmsar("capture", tmp_path / "rig.yaml", "--emulate", "--out", tmp_path / "scan")
+    result, said = imaged(mmsar, tmp_path / "scan", tmp_path)
+    assert "rma" in said
+    assert likeness(result) > 0.9
+
+
+def test_the_iwr1443_works_with_the_tracker(mmsar, rig_file, tmp_path):
+    rig = rig_file(mover={"model": "t265", "duration_s": 3}, chirp={"frame_period_ms": 20})
+    mmsar("capture", rig, "--emulate", "--out", tmp_path / "scan")
+    scan = Scans(Session(tmp_path / "scan")).whole()
+    assert np.ptp(scan.phase_centres_m[..., 0]) > 0.05
+    result, _ = imaged(mmsar, tmp_path / "scan", tmp_path, "--method", "bp")
+    middle_m = np.ptp(scan.phase_centres_m[..., 0]) / 2 - 0.1
+    ranges_m = np.hypot(REFLECTORS[:, 0] - middle_m, REFLECTORS[:, 1])
+    assert np.abs(result["targets"][:, :1] - ranges_m).min(axis=0).max() < 0.03
