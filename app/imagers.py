@@ -1,5 +1,6 @@
 """What the live pipeline shows for a frame: a range-azimuth view, or a plane's."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import cast
 
@@ -98,8 +99,13 @@ def _image(
     if (depth_m := rig.imaging.depth_m) is None:
         spectrum = spectrum_of(scan, rig.max_range_m)
         return np.abs(spectrum.values), apply_method(spectrum, cast(LineMethod, method))
-    plain = image_plane(scan, "rma", depth_m)
-    return plain.image, image_plane(scan, method, depth_m) if focus and method != "rma" else plain
+    if not focus or method == "rma":
+        plain = image_plane(scan, "rma", depth_m)
+        return plain.image, plain
+    with ThreadPoolExecutor(1) as aside:  # the user is waiting, and focusing leaves a core idle
+        conventional = aside.submit(image_plane, scan, "rma", depth_m)
+        focused = image_plane(scan, method, depth_m)
+        return conventional.result().image, focused
 
 
 def _guidance(track: Track | Sweep, rig: Rig) -> str:

@@ -12,7 +12,7 @@ from mmsar.app.capture.job import Health
 from mmsar.app.imagers import Imager, View, warm_up
 from mmsar.app.session import format as layout
 from mmsar.app.session.reader import Session
-from mmsar.configs.errors import describe
+from mmsar.configs.errors import MmsarError, describe
 from mmsar.configs.methods import Method
 from mmsar.configs.rig import Rig
 
@@ -41,6 +41,7 @@ class Pipeline(threading.Thread):
         self.source, self._method, self._show = source, method, show
         self.images = 0
         self.device = ""  # known once the imager is ready
+        self.notice: str | None = None
         self._error: str | None = None
 
     @property
@@ -75,6 +76,15 @@ class Pipeline(threading.Thread):
             session.refresh()
             frames = min(session.frames, source.released)
             idle, done = frames == done, frames
-            if frames and (ended or not idle) and (view := imager.news(frames - 1, last=ended)):
-                self._show(view)
-                self.images += 1
+            if frames and (ended or not idle):
+                self._image(imager, frames - 1, ended)
+
+    def _image(self, imager: Imager, frame: int, last: bool) -> None:
+        try:
+            view = imager.news(frame, last)
+        except MmsarError as error:  # an aperture that cannot be imaged must not end the recording
+            self.notice = f"Frame {frame} cannot be imaged. {error}"
+            return
+        if view:
+            self._show(view)
+            self.images, self.notice = self.images + 1, None

@@ -39,7 +39,7 @@ RIG = load_rig("handheld")
 
 @pytest.fixture
 def golden(real):
-    """Requests of the reference driver and replies of a real board, from the notes beside the data."""
+    """Requests of the reference driver and a real board's replies, noted beside the data."""
     rows = re.findall(
         r"^\| (.*?) \| `([0-9a-f]{30,})` \|$",
         real("../hardware/mmwcas.md").read_text("utf-8"),

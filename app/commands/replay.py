@@ -49,6 +49,8 @@ def image_live(source: Source, method: Method | None, out: Path, frames: int | N
         follow(lambda: source.health, ended, frames)
     if pipeline.error:
         raise MmsarError(pipeline.error)
+    if pipeline.notice:
+        print(pipeline.notice)
     folder.finish()
 
 

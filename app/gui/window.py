@@ -221,6 +221,7 @@ class Window(QMainWindow):
             self.status.showMessage("Preparing the imager; the first start takes longest")
         else:
             self.status.showMessage(health.activity + (f", recording to {kept}" if kept else ""))
-        if health.notices and not self.error:
-            self.banner.setText(health.notices[-1])
-            self.banner.show()
+        if not self.error:
+            notice = pipeline.notice or "".join(health.notices[-1:])
+            self.banner.setText(notice)
+            self.banner.setVisible(bool(notice))

@@ -15,7 +15,7 @@ from mmsar.models.arrays import Real, Whole
 
 _TURN_M = 0.01  # going back this far ends a sweep; it is also the shortest one
 _CLOSEST_M = 4e-4  # frames nearer than this to the last one add nothing
-_REST_S, _REST_M = 0.14, 1.5e-3
+_REST_S, _REST_M = 0.1, 1e-3
 
 
 class Path:

@@ -11,7 +11,7 @@ from mmsar.configs.movers import Hand
 from mmsar.drivers.stream_emulator import StreamEmulator
 
 Vectors = NDArray[np.float64]
-LENGTH_M, _SWEEP_S, _REST_S = 0.2, 5.0, 1.0
+LENGTH_M, SWEEP_S, REST_S = 0.2, 5.0, 1.0
 _RATE_HZ, _STEP_EVERY, _STEP_M = 200, 7, 2.5e-4
 # The tracker's world has an arbitrary heading, and gravity's tilt.
 _WORLD = Rotation.from_rotvec([0.1, 2.4, -0.05])
@@ -50,9 +50,9 @@ class T265Emulator(StreamEmulator):
 
     def true_pose(self, time_s: Vectors) -> tuple[Vectors, Rotation]:
         """The radar's origin and axes in the scene, whose x = 0 is the middle of the sweep."""
-        cycle_s = _SWEEP_S + _REST_S
-        sweeps, within_s = np.divmod(np.maximum(time_s - self.begin_s + _REST_S / 2, 0), cycle_s)
-        share = np.clip((within_s - _REST_S) / _SWEEP_S, 0, 1)
+        cycle_s = SWEEP_S + REST_S
+        sweeps, within_s = np.divmod(np.maximum(time_s - self.begin_s + REST_S / 2, 0), cycle_s)
+        share = np.clip((within_s - REST_S) / SWEEP_S, 0, 1)
         share = share - 0.03 * np.sin(2 * np.pi * share) - 0.02 * np.sin(4 * np.pi * share)
         x_m = LENGTH_M * (share - 0.5) * (1 - 2 * (sweeps % 2))
         return x_m[..., None] * [1, 0, 0] + self._sway(time_s), Rotation.from_rotvec(

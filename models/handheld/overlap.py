@@ -61,14 +61,15 @@ def tracking_errors(scan: Scan, depth_m: float) -> Real | None:
     errors = np.zeros((len(scan.echoes), 4))
     errors[:, 2] = _chain(view, *_layout(scan), scan.wavelength_m) / wavenumber
     errors[:, 2] /= view.sight[..., 2].mean(axis=1)
-    across = _layout(scan)[1]
-    gains = np.ones(len(across), complex)
-    spacing = _knot_spacing(view, scan, depth_m)
+    # A tracker's drift tilts the phase, so the centre is found again without it.
+    if (centre_m := _find_centre(corrected(scan, errors), depth_m)) is None:
+        return None
+    solver = _Solver(_layout(scan)[1], _knot_spacing(view, scan, depth_m), wavenumber)
     for _ in range(_ROUNDS):
-        view = _View.of(corrected(scan, errors), centre_m, depth_m)
-        change, gains, misfit = _solve(view, errors, gains, across, spacing, wavenumber)
-        errors += change
-    return errors if misfit < _WORST_MISFIT else None
+        errors += solver.improve(_View.of(corrected(scan, errors), centre_m, depth_m), errors)
+        if not (errors.std(axis=0) < 5 * _PRIOR).all():
+            return None
+    return errors if solver.misfit < _WORST_MISFIT else None
 
 
 def corrected(scan: Scan, errors: Real) -> Scan:
@@ -155,37 +156,54 @@ def _knot_spacing(view: _View, scan: Scan, depth_m: float) -> Real:
     return np.array([max(wanted, 1.5 * step), wanted])
 
 
-def _solve(
-    view: _View, errors: Real, gains: Complex, across: Real, spacing: Real, wavenumber: float
-) -> tuple[Real, Complex, float]:
-    """Gauss-Newton on the errors with the field eliminated; the channels' gains follow along."""
-    count, channels = view.values.shape
-    surface = Surface(view.places.reshape(-1, 2), spacing)
-    roll = view.sight[..., 2:] * across[:, None]
-    phases = wavenumber * np.concatenate([view.sight, roll], axis=-1)
-    change, factor = np.zeros_like(errors), None
-    moved = np.zeros((count, channels), complex)
-    for _ in range(_STEPS):
-        values = view.values * np.exp(-1j * np.einsum("pca,pa->pc", phases, change)) / gains - moved
-        field, *slopes = surface.fit(values).reshape(3, count, channels)
-        residual = values - field
-        misfit = float(np.mean(np.abs(residual) ** 2))
-        columns = 1j * phases * field[..., None]
-        columns[..., :2] += np.stack(slopes, axis=-1)
-        if factor is None:
-            normal = -surface.explained(columns)
-            own = (columns.conj().swapaxes(1, 2) @ columns).real
-            normal.reshape(count, 4, count, 4)[np.arange(count), :, np.arange(count)] += own
-            stiffness = (misfit + 1e-5) / 2 / _PRIOR**2
-            normal[np.diag_indices(4 * count)] += np.tile(stiffness, count)
-            factor = scipy.linalg.cho_factor(normal, overwrite_a=True, check_finite=False)
-        pull = np.einsum("pca,pc->pa", columns.conj(), residual).real - stiffness * (
-            errors + change
-        )
-        change += scipy.linalg.cho_solve(factor, pull.ravel(), check_finite=False).reshape(count, 4)
-        moved = slopes[0] * change[:, :1] + slopes[1] * change[:, 1:2]
-        power = np.sum(np.abs(field) ** 2, axis=0)
-        gains = gains * (
-            1 + np.sum(residual * field.conj(), axis=0) / (power + 0.01 * power.mean())
-        )
-    return change, gains, misfit
+class _Solver:
+    """Gauss-Newton on the errors with the field eliminated; the channels' gains follow along.
+
+    The normal matrix hardly changes once the chain has set the phases, so it is made only once.
+    """
+
+    def __init__(self, across: Real, spacing: Real, wavenumber: float) -> None:
+        self._across, self._spacing, self._wavenumber = across, spacing, wavenumber
+        self._gains = np.ones(len(across), complex)
+        self._factor: tuple[Real, bool] | None = None
+        self.misfit = 1.0
+
+    def improve(self, view: _View, errors: Real) -> Real:
+        """What to add to the errors, which `view` is already corrected by."""
+        count, channels = view.values.shape
+        surface = Surface(view.places.reshape(-1, 2), self._spacing)
+        roll = view.sight[..., 2:] * self._across[:, None]
+        phases = self._wavenumber * np.concatenate([view.sight, roll], axis=-1)
+        change, moved = np.zeros_like(errors), np.zeros((count, channels), complex)
+        for _ in range(_STEPS):
+            turn = np.exp(-1j * np.einsum("pca,pa->pc", phases, change))
+            values = view.values * turn / self._gains - moved
+            field, *slopes = surface.fit(values).reshape(3, count, channels)
+            residual = values - field
+            self.misfit = float(np.mean(np.abs(residual) ** 2))
+            columns = 1j * phases * field[..., None]
+            columns[..., :2] += np.stack(slopes, axis=-1)
+            if self._factor is None:
+                # Three times the prior's own, or steps with the old matrix overshoot.
+                self._stiffness = 1.5 * (self.misfit + 1e-5) / _PRIOR**2
+                self._factor = self._factorise(surface, columns)
+            pull = (residual.conj()[:, None] @ columns)[:, 0].real - self._stiffness * (
+                errors + change
+            )
+            change += scipy.linalg.cho_solve(
+                self._factor, pull.ravel(), check_finite=False
+            ).reshape(count, 4)
+            moved = slopes[0] * change[:, :1] + slopes[1] * change[:, 1:2]
+            power = np.sum(np.abs(field) ** 2, axis=0)
+            self._gains *= 1 + np.sum(residual * field.conj(), axis=0) / (
+                power + 0.01 * power.mean()
+            )
+        return change
+
+    def _factorise(self, surface: Surface, columns: Complex) -> tuple[Real, bool]:
+        count = len(columns)
+        normal, each = -surface.explained(columns), np.arange(count)
+        own = (columns.conj().swapaxes(1, 2) @ columns).real + np.diag(self._stiffness)
+        normal.reshape(count, 4, count, 4)[each, :, each] += own
+        factor: tuple[Real, bool] = scipy.linalg.cho_factor(normal.T, lower=True, overwrite_a=True)
+        return factor

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 
 from mmsar.models.arrays import Complex, Real, Whole
-from mmsar.models.kernels import kernel
+from mmsar.models.kernels import kernel, share_out
 
 _RIDGE = 1e-4  # of the mean diagonal; it settles the knots that no sample reaches
 
@@ -41,10 +41,33 @@ class Surface:
     def explained(self, columns: Complex) -> Real:
         """Re(C* P C) for the fit's projection P, where each of C's columns lives on one group."""
         sums = self.gather(columns).reshape(-1, self.size)
-        parts = np.concatenate([sums.real, sums.imag]).T
-        whitened = scipy.linalg.lapack.dtbtrs(self._factor, parts, uplo="L", overwrite_b=True)[0]
-        real, imag = np.split(whitened, 2, axis=1)
-        return np.asarray(real.T @ real + imag.T @ imag)
+        lower, products = np.ascontiguousarray(self._factor), [np.empty(0)] * 2
+
+        def work(first: int, stride: int) -> None:
+            for n in range(first, 2, stride):
+                whitened = np.ascontiguousarray((sums.real, sums.imag)[n].T)
+                _substitute(lower, whitened)
+                products[n] = whitened.T @ whitened
+
+        share_out(work)
+        return np.asarray(products[0] + products[1])
+
+
+@kernel
+def _substitute(lower: Real, columns: Real) -> None:
+    """Solve with a banded lower triangle in place, a cache's worth of columns at a time."""
+    for start in range(0, columns.shape[1], 64):
+        block = columns[:, start : start + 64].copy()
+        for row in range(len(block)):
+            here = block[row]
+            if not here.any():  # each column is zero until its own position's knots
+                continue
+            here /= lower[0, row]
+            for band in range(1, min(len(lower), len(block) - row)):
+                weight, below = lower[band, row], block[row + band]
+                for n in range(len(here)):
+                    below[n] -= weight * here[n]
+        columns[:, start : start + 64] = block
 
 
 @kernel

@@ -1,0 +1,49 @@
+"""The handheld demo's preview rate, and how soon the focused image follows each sweep's end."""
+
+import os
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the mmsar command does
+
+from PySide6.QtCore import QTimer
+
+from mmsar.app.capture.process import Emulation
+from mmsar.app.gui.start import show
+from mmsar.configs.rig import load_rig
+from mmsar.drivers.t265.emulator import REST_S, SWEEP_S
+
+SWEEPS = 4
+
+
+def main():
+    rig, shown, zero_s = load_rig("handheld"), [], []
+    ends_s = [REST_S / 2 + SWEEP_S + n * (SWEEP_S + REST_S) for n in range(SWEEPS)]
+
+    def begin(window):
+        def look():
+            frames = window.pipeline.source.folder / "frames.bin"
+            if frames.exists() and (count := frames.stat().st_size // rig.chirp.frame_bytes):
+                zero_s.append(time.perf_counter() - (count - 1) * rig.chirp.frame_period_s)
+            if window.shown and (not shown or shown[-1][1] is not window.shown.view):
+                shown.append((time.perf_counter(), window.shown.view))
+
+        window.use_rig(rig, Emulation(), round((ends_s[-1] + 1) / rig.chirp.frame_period_s), True)
+        QTimer(window, interval=5, timeout=look).start()
+
+    with TemporaryDirectory() as folder:
+        show(begin, recordings=Path(folder), close_at_end=True)
+    events = [(time_s - min(zero_s), view.preview) for time_s, view in shown]
+    for end_s in ends_s:
+        late = sum(end_s - 2 < time_s <= end_s for time_s, _ in events)
+        focused_s = min(
+            time_s for time_s, preview in events if not preview and time_s > end_s - 0.5
+        )
+        print(
+            f"{late / 2:.1f} previews a second at the end; focused {focused_s - end_s:.2f} s later"
+        )
+
+
+if __name__ == "__main__":
+    main()
