@@ -159,7 +159,15 @@ def _add_networks(command: Callable[[str, str], argparse.ArgumentParser]) -> Non
         network.add_argument("--seed", type=int, default=0)
         network.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
         network.add_argument("--start-from", type=Path, metavar="CHECKPOINT")
-        if name == "ifnet":
+        if name == "sstu":
+            network.add_argument(
+                "--entangled",
+                type=float,
+                default=0.0,
+                metavar="SHARE",
+                help="of the targets, put on the ghosts of others",
+            )
+        else:
             network.add_argument(
                 "--scans", type=Path, nargs="+", default=[], help="your own steady scans"
             )

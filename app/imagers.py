@@ -14,12 +14,12 @@ from mmsar.configs.methods import LineMethod, Method
 from mmsar.configs.movers import Hand
 from mmsar.configs.rig import Rig
 from mmsar.models.arrays import Real
+from mmsar.models.devices import device
 from mmsar.models.handheld.focus import image_plane
 from mmsar.models.line.backprojection import compress, hann
 from mmsar.models.line.image import LineImage
-from mmsar.models.line.methods import apply_method, device_of, spectrum_of
+from mmsar.models.line.methods import apply_method, spectrum_of
 from mmsar.models.planar.image import PlanarImage
-from mmsar.models.runtime import WEIGHTS, load_network
 from mmsar.models.scan import Scan
 from mmsar.models.simulator import simulate
 
@@ -128,9 +128,3 @@ def warm_up(rig: Rig, method: Method) -> str:
     point = (tx + rx).mean(axis=(0, 1)) / 2 + [0, 0, rig.imaging.depth_m or rig.max_range_m / 2]
     _image(simulate(point, np.ones(1), tx, rx, rig.chirp.frequency_hz), rig, method, True)
     return f"{method} on {device(method)}"
-
-
-def device(method: Method) -> str:
-    if method == "ifnet":
-        return load_network(WEIGHTS / "ifnet.onnx").device
-    return device_of(cast(LineMethod, method))

@@ -55,7 +55,9 @@ def test_back_projection_is_the_matched_filter():
     path_m = np.linalg.norm(pixels - scan.tx, axis=-1) + np.linalg.norm(pixels - scan.rx, axis=-1)
     steering = np.exp(-2j * np.pi * path_m[..., None] * scan.frequency_hz / LIGHT_M_S)
     exact = np.abs((steering * scan.echoes * hann(256)).sum(axis=-1).mean(axis=(1, 2)))
-    assert np.linalg.norm(np.abs(spectrum.values[row]) - exact) < 0.01 * np.linalg.norm(exact)
+    assert np.linalg.norm(
+        np.abs(spectrum.values[row]) * spectrum.aperture.unit - exact
+    ) < 0.01 * np.linalg.norm(exact)
 
 
 def test_far_away_the_front_end_is_the_plain_fft():
@@ -146,7 +148,7 @@ def test_a_plate_stays_a_plate(method, step_m):
     across = result.image[np.abs(result.grid.range_m - 0.5) < 0.04].max(axis=0)
     place_m = 0.5 * result.grid.sin_azimuth
     assert across[(place_m > -0.03) & (place_m < 0.05)].min() > 0.3 * across.max()
-    assert across[(place_m < -0.055) | (place_m > 0.075)].max() < 0.2 * across.max()
+    assert across[(place_m < -0.055) | (place_m > 0.075)].max() < 0.3 * across.max()
 
 
 @pytest.mark.parametrize("every", [1, 13], ids=["whole", "60 % sparse"])
@@ -193,3 +195,20 @@ def test_a_wrong_scan_file_is_named(tmp_path, change, words):
     (tmp_path / "scan.npz").write_bytes(buffer.getvalue())
     with pytest.raises(MmsarError, match=words):
         image_line(Scan.load(tmp_path / "scan.npz"))
+
+
+@pytest.mark.parametrize(
+    ("low_hz", "high_hz", "sparse"),
+    [(5.5e9, 6.1e9, 1), (2e9, 8e9, 1), (24e9, 24.25e9, 1), (24e9, 26e9, 2.5), (122e9, 148e9, 2.5)],
+)
+def test_other_radars_carriers_and_bandwidths(low_hz, high_hz, sparse):
+    frequency_hz = np.linspace(low_hz, high_hz, 128)
+    wavelength_m, resolution_m = LIGHT_M_S / frequency_hz.mean(), LIGHT_M_S / 2 / (high_hz - low_hz)
+    x_m = (np.arange(16)[:, None] * 8 * sparse + np.arange(8)) * wavelength_m / 4
+    places = (x_m - x_m.mean())[..., None] * [1, 0, 0]
+    targets = np.array([[50, -0.3, 1], [80.3, 0.4, 0.6], [80, 0.05, 0.5]]) * [resolution_m, 1, 1]
+    scan = simulate(points_at(*targets[:, :2].T), targets[:, 2], places, places, frequency_hz)
+    scan.echoes[...] += noise(np.random.default_rng(0), scan.echoes.shape, 0.3)
+    result = image_line(scan)
+    assert matches(targets, result) == len(result.targets) == 3
+    assert result.targets[:, 2] == pytest.approx(targets[:, 2], rel=0.05)

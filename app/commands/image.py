@@ -15,8 +15,9 @@ from mmsar.app.session.format import HEADER
 from mmsar.app.session.reader import Session
 from mmsar.app.session.scans import Scans
 from mmsar.configs.errors import MmsarError, describe
-from mmsar.configs.methods import DEFAULT_LINE_METHOD, LINE_METHODS, LINE_WIDTH, LineMethod
-from mmsar.models.line.methods import device_of, image_line
+from mmsar.configs.methods import DEFAULT_LINE_METHOD, LINE_METHODS, LINE_WIDTH, LineMethod, Method
+from mmsar.models.devices import device
+from mmsar.models.line.methods import image_line
 from mmsar.models.scan import Scan
 
 
@@ -74,7 +75,7 @@ def _image(path: Path, options: argparse.Namespace) -> tuple[Result, str, str]:
     return (
         result,
         method,
-        f" on {device_of(method, options.weights)}, {len(result.targets)} targets",
+        f" on {device(method, options.weights)}, {len(result.targets)} targets",
     )
 
 
@@ -94,4 +95,5 @@ def _image_planes(
     motorised = np.ptp(scan.phase_centres_m[..., 2]) < 1e-6  # no tracker reports so flat a path
     method = method or ("rma" if motorised else "ifnet")
     result = image_plane(scan, method, depth_m, options.weights)
-    return result, method, f" at a depth of {result.depth_m:.4g} m"
+    where = device(cast(Method, method), options.weights)
+    return result, method, f" on {where}, at a depth of {result.depth_m:.4g} m"

@@ -4,13 +4,14 @@ import argparse
 from pathlib import Path
 
 from mmsar.app.commands.shared import follow, on_interrupt, with_bar
-from mmsar.app.imagers import Imager, View, device
+from mmsar.app.imagers import Imager, View
 from mmsar.app.pipeline import Pipeline, Source
 from mmsar.app.replay import Replay
 from mmsar.app.results import save_arrays, save_result
 from mmsar.app.session.reader import Session
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.methods import Method
+from mmsar.models.devices import device
 
 
 def run(options: argparse.Namespace) -> None:

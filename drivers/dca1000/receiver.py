@@ -50,7 +50,7 @@ class Receiver(threading.Thread):
                         feed(buffer[:size], now_s)
                     elif sender is None:
                         feed(buffer[:size], now_s)
-                        sender = address if stream.counts.packets else None
+                        sender = address if stream.counts.packets or stream.waiting > 1 else None
                     else:
                         stream.counts.foreign += 1
                     now_s = time.perf_counter()
@@ -59,7 +59,7 @@ class Receiver(threading.Thread):
             if not emptied:
                 continue
             stream.idle(now_s)
-            if now_s >= ending_s + _REORDER_S * stream.waiting:
+            if now_s >= ending_s + _REORDER_S * bool(stream.waiting):
                 stream.settle(now_s)
                 cutter.limit = min(cutter.begun, cutter.limit or cutter.begun)
             last_frame = cutter.inside_frame and cutter.begun == cutter.limit

@@ -44,9 +44,9 @@ class Stream:
         self._start_run()
 
     @property
-    def waiting(self) -> bool:
-        """Whether packets have come that are not yet placed."""
-        return bool(self._early or self._old)
+    def waiting(self) -> int:
+        """Packets that have come and are not yet placed."""
+        return len(self._early) + len(self._old)
 
     def feed(self, datagram: memoryview | bytes, time_s: float) -> None:
         size = len(datagram) - _HEADER

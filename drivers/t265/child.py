@@ -5,6 +5,7 @@ Later releases cannot open the camera, and that one has no build for later Pytho
 
 import json
 import queue
+import signal
 import sys
 import threading
 import time
@@ -68,6 +69,7 @@ def run(rs: Any, context: Any, mapping: bool) -> None:
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # mmsar hears Ctrl-C, and ends this in its turn
     try:
         import pyrealsense2
 

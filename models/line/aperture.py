@@ -41,9 +41,12 @@ class PolarGrid:
     def sin_azimuth(self) -> Real:
         return np.arange(self.columns) * self.sine_cell - 1
 
-    def visible(self) -> Flags:
-        """[range, azimuth]: the cells outside the blind zone."""
-        return np.outer(self.range_m, np.sqrt(1 - self.sin_azimuth**2)) > BLIND_M
+    def visible(self, range_m: Real | None = None) -> Flags:
+        """[range, azimuth]: the cells outside the blind zone, at the grid's ranges or at others."""
+        return (
+            np.outer(self.range_m if range_m is None else range_m, np.sqrt(1 - self.sin_azimuth**2))
+            > BLIND_M
+        )
 
     def to_cells(self, range_m: Real, sine: Real) -> tuple[Real, Real]:
         return (range_m - self.first_range_m) / self.range_cell_m, (sine + 1) / self.sine_cell

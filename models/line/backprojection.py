@@ -8,8 +8,8 @@ from mmsar.models.kernels import cos_sin, f32, kernel, share_out
 from mmsar.models.line.aperture import LineAperture
 
 _OVERSAMPLING = 4
-# Over this many azimuth cells a delay moves by under half a range resolution, so one parabola
-# stands in for the range profile and the inner loop needs no look-ups.
+# Over this many azimuth cells a delay stays within half a range resolution of its middle, so one
+# parabola stands in for the range profile and the inner loop needs no look-ups.
 _BLOCK = 32
 
 
@@ -45,7 +45,11 @@ class Backprojector:
 
     def __call__(self, range_m: Real, sines: Real) -> Complex:
         """[range, sine], with each row's own two-way phase left in, so rows vary slowly."""
-        padded = np.pad(sines, (0, -len(sines) % _BLOCK), mode="edge").astype(f32)
+        # At a very wide bandwidth a block must span fewer azimuths, so each is repeated.
+        swing_m = np.abs(self._aperture.x_m).max() * _BLOCK * np.ptp(sines) / len(sines)
+        repeats = int(np.clip(np.ceil(swing_m / self._aperture.range_resolution_m), 1, _BLOCK))
+        count = len(sines) * repeats
+        padded = np.pad(np.repeat(sines, repeats), (0, -count % _BLOCK), mode="edge").astype(f32)
         image = np.empty((len(range_m), len(padded)), np.complex64)
         cosines = np.sqrt(np.maximum(1 - padded**2, 0))
         bins_per_m = f32(_OVERSAMPLING / (2 * self._aperture.range_resolution_m))
@@ -65,7 +69,7 @@ class Backprojector:
                 stride,
             )
         )
-        return image[:, : len(sines)]
+        return image[:, :count:repeats]
 
 
 @kernel

@@ -42,7 +42,7 @@ def image_clean(spectrum: Spectrum) -> LineImage:
     grid, fit = spectrum.grid, Fit(spectrum.aperture, spectrum.grid)
     rows, residual = np.arange(grid.rows), np.zeros(spectrum.values.shape, np.float32)
     for _ in range(_CLEAN_CYCLES):
-        residual[rows] = fit.residual_rows(rows, grid.sin_azimuth)
+        residual[rows] = fit.residual_at(grid.range_m[rows])
         peaks = residual.max(axis=1)
         top = (peaks == ndimage.maximum_filter1d(peaks, 5)) & (peaks > _floor(spectrum))
         if not top.any():
@@ -59,7 +59,7 @@ def image_omp(spectrum: Spectrum) -> LineImage:
     rows, residual = np.arange(grid.rows), np.zeros(spectrum.values.shape, np.float32)
     floor = _floor(spectrum)[:, None]
     for _ in range(_OMP_ATOMS):
-        residual[rows] = fit.residual_rows(rows, grid.sin_azimuth)
+        residual[rows] = fit.residual_at(grid.range_m[rows])
         row, column = np.unravel_index(np.argmax(residual * (residual > floor)), residual.shape)
         if residual[row, column] <= floor[row, 0]:
             break

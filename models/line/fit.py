@@ -148,12 +148,25 @@ class Fit:
         """The residual's energy, in which a scatterer of amplitude a weighs a squared."""
         return float(np.square(self._residual).sum(dtype=float)) / len(self._residual)
 
-    def residual_rows(self, rows: Whole, sines: Real) -> Real:
+    def ranges_within(self, rows: Whole) -> tuple[Real, Whole]:
+        """Ranges that leave no point of these rows out of focus, and the row of each.
+
+        Close to a long aperture, the depth of focus is shorter than a row.
+        """
+        range_m, cell_m = self.grid.range_m[rows], self.grid.range_cell_m
+        slant = 1 - range_m / np.hypot(range_m, np.abs(self._aperture.x_m).max() + 1e-9)
+        counts = np.ceil(2 * cell_m * slant / self._aperture.wavelength_m).clip(1, 32).astype(int)
+        order = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        offsets = (order + 0.5) / np.repeat(counts, counts) - 0.5
+        return np.repeat(range_m, counts) + offsets * cell_m, np.repeat(rows, counts)
+
+    def residual_at(self, range_m: Real) -> Real:
+        """The residual's image, [range, azimuth]."""
         samples = self._aperture.samples
         real, imag = self._residual[..., self._first : self._first + samples].swapaxes(0, 1)
         tapered = np.roll(scipy.fft.ifft(real + np.complex64(1j) * imag), samples // 2, axis=1)
         project = Backprojector(self._aperture.with_echoes(tapered), samples * self._taper)
-        return np.abs(project(self.grid.range_m[rows], sines))
+        return np.abs(project(range_m, self.grid.sin_azimuth))
 
     def residual_power(self) -> tuple[Real, Real]:
         """For each row: one element's mean power, and that of the noise around the row."""

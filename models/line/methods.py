@@ -9,7 +9,7 @@ from mmsar.models.line.aperture import LineAperture
 from mmsar.models.line.image import LineImage
 from mmsar.models.scan import Scan
 from mmsar.models.sstu.frontend import Spectrum
-from mmsar.models.sstu.imager import image_sstu, sstu_network
+from mmsar.models.sstu.imager import image_sstu
 from mmsar.models.sstu.refine import image_refined
 
 _LEARNED = {"sstu": image_sstu, "sstu-refined": image_refined}
@@ -43,7 +43,3 @@ def apply_method(spectrum: Spectrum, method: LineMethod, weights: Path | None = 
         _LEARNED[method](spectrum, weights) if method in _LEARNED else _CLASSICAL[method](spectrum)
     )
     return result.scaled(spectrum.aperture.unit)
-
-
-def device_of(method: LineMethod, weights: Path | None = None) -> str:
-    return sstu_network(weights).device if method in _LEARNED else "CPU"

@@ -35,13 +35,14 @@ class _Shape:
 
 def image_refined(spectrum: Spectrum, weights: Path | None = None) -> LineImage:
     grid, proposal = spectrum.grid, predict(spectrum, weights)
-    judge, shapes = _Judge(spectrum), _long_shapes(proposal, spectrum.scale)
+    shapes = _long_shapes(proposal, spectrum.scale)
     objects, claimed = np.zeros_like(proposal), np.zeros(proposal.shape, bool)
     for shape in shapes:
         claimed[shape.box] |= shape.cover
     floor = np.maximum(2 * spectrum.noise, 0.08 * spectrum.scale)
     points = blobs.read(grid, proposal * ~claimed, floor)
     points = points[np.argsort(-points[:, 2])[:MAX_TARGETS]]
+    judge = _Judge(spectrum, points)
     # Strong before weak, so that a smeared ghost finds its source already taken out.
     for shape in shapes:
         stronger = points[:, 2] > 2 * shape.values.max()
@@ -81,11 +82,16 @@ def _long_shapes(proposal: Real, scale: Real) -> list[_Shape]:
 class _Judge:
     """Keeps in the fit only what stands out of the noise and the misfit of its range."""
 
-    def __init__(self, spectrum: Spectrum) -> None:
+    def __init__(self, spectrum: Spectrum, proposed: Real) -> None:
         self.fit = Fit(spectrum.aperture, spectrum.grid)
         self._grid = spectrum.grid
         self._elements = len(spectrum.aperture.echoes)
-        self._ratio = detection_ratio(spectrum.grid)
+        # Where many targets are barely above the noise, one more faint peak is likelier real.
+        snr = proposed[:, 2] / spectrum.noise[self._rows(proposed[:, :2])]
+        faint = np.count_nonzero((snr > 4.2) & (snr < 7))
+        eager = detection_ratio(self._grid, 0.005 + 0.003 * np.clip(faint - 1, 0, 12))
+        uncluttered = spectrum.noise < 1.2 * np.quantile(spectrum.noise, 0.25)
+        self._ratio = np.where(uncluttered, eager, detection_ratio(self._grid))  # [range]
         self._stale = np.ones(self._grid.rows, bool)  # rows whose residual is yet to be searched
         self._tried = np.empty((0, 2))
         self.noise = spectrum.noise
@@ -121,8 +127,8 @@ class _Judge:
             self.admit(
                 np.clip([first - step, second + step], [0, -0.99], [np.inf, 0.99]), jointly=True
             )
-            unit = float(self.noise[self._rows(first[None])[0]]) ** 2
-            price = unit * (1 + self._ratio**2 * max(0, len(self.fit) - len(kept)))
+            row, added = self._rows(first[None])[0], max(0, len(self.fit) - len(kept))
+            price = self.noise[row] ** 2 * (1 + added * self._ratio[row] ** 2)
             if self.fit.misfit() > kept.misfit() - price:
                 self.fit = kept
 
@@ -140,7 +146,7 @@ class _Judge:
         return np.asarray(targets[proposed | (targets[:, 2] ** 2 > 4 * clutter)])
 
     def admit_shape(self, shape: _Shape) -> bool:
-        """Whether the residual still shows it; if so, it is taken out."""
+        """Whether the residual still shows it, and not as a point; if so, it is taken out."""
         (rows, columns), (row, column) = shape.box, blobs.ridge(shape.values)
         drawn = shape.values[np.rint(row).astype(int), column]
         places = np.column_stack(self._grid.from_cells(row + rows.start, column + columns.start))
@@ -148,21 +154,34 @@ class _Judge:
         floor = max(_KEEP_SHARE * self._level[rows].max(), 2 * self.noise[rows].max())
         if seen < max(0.4 * drawn.mean(), floor):
             return False
+        # Close to a long aperture, one point between two rows is drawn as a smear.
+        range_m, _ = self.fit.ranges_within(np.arange(self._grid.rows)[rows])
+        if len(range_m) > len(shape.values):
+            focused = self.fit.residual_at(range_m)[:, columns]
+            i, j = np.unravel_index(focused.argmax(), focused.shape)
+            trial = self.fit.copy()
+            trial.add(np.array([[range_m[i], self._grid.sin_azimuth[columns][j]]]))
+            trial.polish(np.arange(len(trial)) == len(trial) - 1)
+            if np.average(np.abs(trial.measure(places)), weights=drawn) < 0.3 * seen:
+                self.fit = trial
+                return False
         self.fit.subtract_object(places)
         return True
 
     def search(self, closed: Flags) -> Real:
         """The residual's peaks that may be targets, at most one a range and none in closed rows."""
-        grid, rows = self._grid, np.flatnonzero(self._stale & ~closed)
-        residual = self.fit.residual_rows(rows, grid.sin_azimuth) * grid.visible()[rows]
-        peaks, columns = np.zeros(grid.rows), np.zeros(grid.rows)
-        peaks[rows], columns[rows] = residual.max(axis=1), residual.argmax(axis=1)
+        grid = self._grid
+        range_m, rows = self.fit.ranges_within(np.flatnonzero(self._stale & ~closed))
+        residual = self.fit.residual_at(range_m) * grid.visible(range_m)
+        heights, sines = residual.max(axis=1), grid.sin_azimuth[residual.argmax(axis=1)]
+        peaks = np.zeros(grid.rows)
+        np.maximum.at(peaks, rows, heights)
         # A missed point is most of what is left at its range. The peaks of clutter are not.
         left = np.sqrt(self._elements * (self._misfit() ** 2 - self.noise**2).clip(0))
         floor = np.max([self._ratio * self.noise, _ADD_SHARE * self._level, 0.6 * left], axis=0)
         floor *= 0.8  # a point between cells reads a fifth or more too low
-        found = np.flatnonzero((peaks > floor) & (peaks == ndimage.maximum_filter1d(peaks, 5)))
-        places = np.column_stack(grid.from_cells(found.astype(float), columns[found]))
+        found = (peaks > floor) & (peaks == ndimage.maximum_filter1d(peaks, 5))
+        places = np.column_stack([range_m, sines])[found[rows] & (heights == peaks[rows])]
         places = places[~(places[:, None] == self._tried).all(axis=2).any(axis=1)]
         self._tried = np.concatenate([self._tried, places])
         self._stale[:] = False
@@ -191,7 +210,7 @@ class _Judge:
         places, amplitude = fit.places[chosen], np.abs(fit.amplitudes[chosen])
         rows = self._rows(places)
         margin = np.minimum(
-            amplitude * unique / (self._ratio * self._misfit()[rows]),
+            amplitude * unique / (self._ratio * self._misfit())[rows],
             amplitude * unique**0.5 / (_KEEP_SHARE * self._level[rows]),
         )
         rivals = (np.abs(rows[:, None] - rows) <= 3) & (unique < 0.9)[:, None] & (unique < 0.9)
