@@ -102,6 +102,13 @@ def test_the_depth_of_a_shaken_scan_is_found(steady):
     assert result.depth_m == pytest.approx(0.28, abs=0.01)
 
 
+def test_one_tone_needs_a_depth_only_when_shaken():
+    one_tone = scan_of(bracket(0.28), ARRAY, np.array([79e9]))
+    assert image_planar(one_tone, "ifnet").depth_m == pytest.approx(0.28, abs=0.01)
+    with pytest.raises(MmsarError, match="Give --depth"):
+        image_planar(shaken(one_tone, hand_error_m(160, 6)), "ifnet")
+
+
 def test_an_error_changes_only_the_phase_of_a_sweep(steady):
     one_tone = replace(steady, echoes=steady.echoes[..., :1], frequency_hz=steady.frequency_hz[:1])
     error_m = np.random.default_rng(0).normal(0, 5e-3, 160)

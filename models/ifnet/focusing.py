@@ -30,6 +30,7 @@ class Evidence(NamedTuple):
 
 class Focusing(nn.Module, ABC):
     stages: int
+    spare_stages = 0  # later ones that training also visits, so that the stages learn to settle
 
     def __init__(self) -> None:
         super().__init__()
@@ -43,7 +44,8 @@ class Focusing(nn.Module, ABC):
 class RigidFocusing(Focusing):
     """One phase for each position, from a network that runs along the sweep."""
 
-    stages = 10
+    stages = 6
+    spare_stages = 5
     _WIDTH = 64
 
     def __init__(self) -> None:

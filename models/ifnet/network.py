@@ -21,20 +21,33 @@ class Ifnet(nn.Module):
         self.stages = focusing.stages
 
     def forward(
-        self, echoes: Tensor, measured: Tensor, cues: Tensor, along: Tensor, across: Tensor
+        self,
+        echoes: Tensor,
+        measured: Tensor,
+        cues: Tensor,
+        along: Tensor,
+        across: Tensor,
+        freedom: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The scene's own phase, its refocus, and the logit that the scan was steady."""
         optics = Optics(along, across, echoes)
-        *_, (last, refocus) = self.unfold(echoes, measured, cues, optics, self.stages)
+        *_, (last, refocus) = self.unfold(echoes, measured, cues, optics, self.stages, freedom)
         return last.phase, refocus, last.steady
 
     def unfold(
-        self, echoes: Tensor, measured: Tensor, cues: Tensor, optics: Optics, stages: int
+        self,
+        echoes: Tensor,
+        measured: Tensor,
+        cues: Tensor,
+        optics: Optics,
+        stages: int,
+        freedom: Tensor | float = 1.0,
     ) -> Iterator[tuple[Estimate, Tensor]]:
         """The first guess, then the result of each stage.
 
-        A depth that is a few percent wrong looks much like a bowed sweep. So the stages also move
-        their image plane onto the object, by a share of the depth called the refocus.
+        A depth that is a few percent wrong looks much like a bowed sweep. So the stages can move
+        their image plane onto the object, by a share of the depth called the refocus. A freedom
+        of zero holds the plane still.
         """
         estimate, refocus = self.focusing.start(measured, cues), torch.zeros_like(measured[:, 0])
         yield estimate, refocus
@@ -45,7 +58,8 @@ class Ifnet(nn.Module):
             refocus = refocus.clamp(-REFOCUS, REFOCUS)
             corrected = times(echoes, phasor(estimate.phase))
             prior = self.imaging(corrected, optics.at(refocus), prior)
-            plane = torch.stack([refocus, prior.deeper.detach()], 1)
+            deeper = prior.deeper * freedom
+            plane = torch.stack([refocus, deeper.detach()], 1)
             evidence = Evidence(measured, cues, corrected, prior.echoes, prior.columns, plane)
-            estimate, refocus = self.focusing(estimate, evidence), refocus + prior.deeper
+            estimate, refocus = self.focusing(estimate, evidence), refocus + deeper
             yield estimate, refocus

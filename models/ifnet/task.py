@@ -76,7 +76,7 @@ class IfnetTask(Task):
             scenes = [(sweep, 0.0)] * _batch_size(sweep.echoes.shape)
         else:
             scenes = self._group(int(rng.integers(_GROUPS)))
-        spare = self.network.stages - _TAUGHT_STAGES
+        spare = self.network.focusing.spare_stages
         skipped = rng.integers(2, spare + 2) if spare > 0 and rng.random() < 0.35 else 0
         return *_shake(rng, scenes), torch.tensor(skipped)
 
@@ -110,7 +110,7 @@ class IfnetTask(Task):
             *arguments, phase, refocus, _ = (tensor.to(device) for tensor in batch)
             truth = Truth(arguments[0], phase, Optics(arguments[3], arguments[4], arguments[0]))
             before = truth.residual(arguments[1][..., None])[0]
-            found, found_refocus, _ = self.network(*arguments)
+            found, found_refocus, _ = self.network(*arguments, torch.ones(1, device=device))
             after = truth.residual(found)[0]
             gain_db = 20 * (truth.image_error(before) / truth.image_error(after)).log10()
             scores.append(torch.stack([truth.rms(after), gain_db, (found_refocus - refocus).abs()]))
@@ -119,7 +119,9 @@ class IfnetTask(Task):
                 for axes, image, title in zip(
                     panels[:, number], images, ("shaken", "focused", "steady"), strict=True
                 ):
-                    axes.imshow(image[0].T.cpu().numpy(), origin="lower", aspect=PITCH[1] / PITCH[0])
+                    axes.imshow(
+                        image[0].T.cpu().numpy(), origin="lower", aspect=PITCH[1] / PITCH[0]
+                    )
                     axes.set(title=title, xticks=[], yticks=[])
         figure.savefig(picture)
         error_rad, gain_db, depth_error = torch.cat(scores, 1)
@@ -134,7 +136,8 @@ class IfnetTask(Task):
         examples = []
         for cells, count in (((84, 22), 3), ((50, 36), 1)):
             scenes = [_scene(rng, cells, 1000.0) for _ in range(count)]
-            examples.append(dict(zip(_ARGUMENTS, _shake(rng, scenes), strict=False)))
+            example = dict(zip(_ARGUMENTS, _shake(rng, scenes), strict=False))
+            examples.append(example | {"freedom": torch.ones(1)})
         axes = ((0, 2, 3), (0, 1), (0, 2), (2,), (2,))
         return export_onnx(self.network, path, examples, dict(zip(_ARGUMENTS, axes, strict=True)))
 

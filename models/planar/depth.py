@@ -44,7 +44,7 @@ def check_depth(aperture: Aperture, depth_m: float) -> None:
 def find_depth(aperture: Aperture) -> float:
     """The depth at which a steady scan's strongest object has the sharpest edges."""
     scan = aperture.scan
-    near_m, far_m = search_span_m(aperture)
+    near_m, far_m = _search_span_m(aperture)
     peak_m = strongest_depth_m(aperture)
     if peak_m is not None:
         slack_m = max(0.6 * _range_cell_m(scan), 0.05 * peak_m)
@@ -53,7 +53,7 @@ def find_depth(aperture: Aperture) -> float:
     single = Aperture(_one_tone(scan, peak_m or near_m))
 
     def sharpest(depths_m: Real) -> int:
-        scores = np.array([sharpness(migrate(single, grid, z).image()) for z in depths_m])
+        scores = np.array([_sharpness(migrate(single, grid, z).image()) for z in depths_m])
         if peak_m is not None:  # a narrow strip also has a false focus, well off its range
             scores *= np.exp(-2 * ((depths_m - peak_m) / slack_m) ** 2)
         return int(scores.argmax())
@@ -69,7 +69,7 @@ def find_depth(aperture: Aperture) -> float:
     return float(fine_m[sharpest(fine_m)])
 
 
-def search_span_m(aperture: Aperture) -> tuple[float, float]:
+def _search_span_m(aperture: Aperture) -> tuple[float, float]:
     """From beyond the leakage to where the aperture can no longer focus."""
     if aperture.extent_m[:2].max() < 4 * aperture.scan.wavelength_m:
         raise MmsarError("The aperture is too small to find the object's depth. Give --depth.")
@@ -83,10 +83,11 @@ def strongest_depth_m(aperture: Aperture) -> float | None:
     """The peak of the range profile, or None where the band is too narrow to have one."""
     scan = aperture.scan
     cell_m = _range_cell_m(scan)
+    near_m, far_m = _search_span_m(aperture)
     tones = np.unique(scan.frequency_hz)
     if len(tones) < 8 or cell_m > _WIDEST_CELL_M:
         return None
-    furthest_m = min(0.9 * cell_m * (len(tones) - 1), 3 * search_span_m(aperture)[1])
+    furthest_m = min(0.9 * cell_m * (len(tones) - 1), 3 * far_m)
     range_m = np.arange(0, furthest_m, max(cell_m / 16, furthest_m / 2048))
     positions, channels = scan.echoes.shape[:2]
     some_channels = scan.echoes[:, :: channels // 32 + 1]
@@ -98,11 +99,11 @@ def strongest_depth_m(aperture: Aperture) -> float | None:
     power = np.mean(np.abs(echoes.reshape(-1, len(window)) @ steering.T) ** 2, axis=0)
     squared_m2 = range_m**2 - np.trace(baseline_moments_m2(scan)) / 4
     peaks = signal.find_peaks(power)[0]
-    peaks = peaks[squared_m2[peaks] > search_span_m(aperture)[0] ** 2]
+    peaks = peaks[squared_m2[peaks] > near_m**2]
     return float(np.sqrt(squared_m2[peaks[power[peaks].argmax()]])) if len(peaks) else None
 
 
-def sharpness(image: Real) -> float:
+def _sharpness(image: Real) -> float:
     """How steep the edges are.
 
     A curved mirror gathers its light into a glint far from its own surface, and entropy follows

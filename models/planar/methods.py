@@ -7,7 +7,7 @@ import numpy as np
 
 from mmsar.configs.errors import MmsarError
 from mmsar.models.arrays import Real
-from mmsar.models.ifnet.autofocus import autofocus, find_shaken_depth
+from mmsar.models.ifnet.autofocus import find_shaken_depth, range_errors_m
 from mmsar.models.planar.aperture import Aperture
 from mmsar.models.planar.backprojection import backproject
 from mmsar.models.planar.depth import check_depth, settle_depth
@@ -32,7 +32,7 @@ def image_planar(
     grid = aperture.grid(depth_m)
     if method == "bp":
         return PlanarImage(backproject(aperture, grid, depth_m), grid.x_m, grid.y_m, depth_m)
-    errors_m = autofocus(scan, depth_m, weights).range_error_m if method == "ifnet" else None
+    errors_m = range_errors_m(scan, depth_m, weights) if method == "ifnet" else None
     image = migrate(aperture, grid, depth_m, 0.0 if errors_m is None else errors_m).image()
     return PlanarImage(image, grid.x_m, grid.y_m, depth_m, errors_m)
 
