@@ -195,6 +195,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("mmsar: interrupted.", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # as in `mmsar info scan | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except Exception as error:
         print(f"mmsar: {describe(error)}", file=sys.stderr)
         return 1
