@@ -1,6 +1,5 @@
 """What the live pipeline shows for a frame: a range-azimuth view, or a plane's."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import cast
 
@@ -30,7 +29,8 @@ _FOCUS_FRAMES = 24  # fewer are too short an aperture to focus
 class View:
     frame: int
     centre_m: float  # of the aperture, along the scan
-    conventional: Real  # on the result's grid
+    # On the result's grid. A focused plane comes without, since the user is waiting for it.
+    conventional: Real | None
     result: LineImage | PlanarImage
     profile: tuple[Real, Real]  # range and amplitude, of the newest frame
     preview: bool = False  # the result is only the conventional image, until the sweep ends
@@ -64,7 +64,7 @@ class Imager:
     def _focuses(self, track: Track | Sweep, last: bool) -> bool:
         if self._method != "ifnet":
             return True
-        return len(track) >= _FOCUS_FRAMES and (last or not isinstance(track, Sweep) or track.ended)
+        return len(track) >= _FOCUS_FRAMES and (last or (isinstance(track, Sweep) and track.ended))
 
     def _view(self, frame: int, track: Track | Sweep, focus: bool) -> View | None:
         rig, alone = self._rig, Track(np.array([frame]), np.zeros(1), np.zeros(1))
@@ -95,17 +95,12 @@ class Imager:
 
 def _image(
     scan: Scan, rig: Rig, method: Method, focus: bool
-) -> tuple[Real, LineImage | PlanarImage]:
+) -> tuple[Real | None, LineImage | PlanarImage]:
     if (depth_m := rig.imaging.depth_m) is None:
         spectrum = spectrum_of(scan, rig.max_range_m)
         return np.abs(spectrum.values), apply_method(spectrum, cast(LineMethod, method))
-    if not focus or method == "rma":
-        plain = image_plane(scan, "rma", depth_m)
-        return plain.image, plain
-    with ThreadPoolExecutor(1) as aside:  # the user is waiting, and focusing leaves a core idle
-        conventional = aside.submit(image_plane, scan, "rma", depth_m)
-        focused = image_plane(scan, method, depth_m)
-        return conventional.result().image, focused
+    result = image_plane(scan, method if focus else "rma", depth_m)
+    return None if focus and method != "rma" else result.image, result
 
 
 def _guidance(track: Track | Sweep, rig: Rig) -> str:

@@ -30,7 +30,7 @@ def main():
                 shown.append((time.perf_counter(), window.shown.view))
 
         window.use_rig(rig, Emulation(), round((ends_s[-1] + 1) / rig.chirp.frame_period_s), True)
-        QTimer(window, interval=5, timeout=look).start()
+        QTimer(window, interval=10, timeout=look).start()
 
     with TemporaryDirectory() as folder:
         show(begin, recordings=Path(folder), close_at_end=True)

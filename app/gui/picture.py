@@ -22,7 +22,7 @@ class Panel:
 @dataclass(frozen=True)
 class Picture:
     view: View
-    panels: tuple[Panel, Panel | None]  # conventional, and the method's
+    panels: tuple[Panel | None, Panel | None]  # conventional, and the method's
     table: dict[str, Real]
 
     @classmethod
@@ -30,6 +30,7 @@ class Picture:
         result = view.result
         if isinstance(result, LineImage):
             # The rail's coordinates, so that targets stand still while the aperture slides.
+            assert view.conventional is not None
             left, right = (
                 fan_of(image, result.grid) for image in (view.conventional, result.image)
             )
@@ -51,8 +52,7 @@ class Picture:
             )
             return Panel(image.T / max(image.max(), np.finfo(np.float32).tiny), box, box)
 
-        # While a new sweep grows, the last focused image stays.
-        kept = before.panels[1] if before else None
-        return cls(
-            view, (panel(view.conventional), kept if view.preview else panel(result.image)), {}
-        )
+        # The last preview stays beside the focused image, and that stays while a new sweep grows.
+        plain, focused = before.panels if before else (None, None)
+        plain = plain if view.conventional is None else panel(view.conventional)
+        return cls(view, (plain, focused if view.preview else panel(result.image)), {})

@@ -7,6 +7,8 @@ from PySide6.QtWidgets import QLabel, QStatusBar
 
 from mmsar.app.pipeline import Pipeline
 
+ALARM_STYLE = "color: white; background: #b3261e"
+
 
 class Status(QStatusBar):
     def __init__(self) -> None:
@@ -15,17 +17,22 @@ class Status(QStatusBar):
         for label in labels:
             label.setContentsMargins(8, 0, 8, 0)
             self.addPermanentWidget(label)
-        self._history: deque[tuple[float, int, int]] = deque(maxlen=100)
+        self._due_s = 0.0
+        self._history: deque[tuple[float, int, int]] = deque(maxlen=10)
 
     def begin(self) -> None:
         self._history.clear()
 
     def follow(self, pipeline: Pipeline) -> None:
+        if pipeline.is_alive() and time.perf_counter() < self._due_s:
+            return
+        self._due_s = time.perf_counter() + 0.2  # nobody reads faster, and imaging needs the time
         health, frame_bytes = pipeline.source.health, pipeline.source.rig.chirp.frame_bytes
         self.counts.setText(f"{health.frames} frames")
         share = health.lost_bytes / max(1, health.frames * frame_bytes)
         self.loss.setText(f"{health.lost_bytes:,} bytes lost ({share:.2%})")
-        self.loss.setStyleSheet("color: white; background: #b3261e" if health.lost_bytes else "")
+        if self.loss.styleSheet() != (style := ALARM_STYLE if health.lost_bytes else ""):
+            self.loss.setStyleSheet(style)  # slow, even when nothing changes
         self.device.setText(pipeline.device)
         if not health.frames or health.activity == "Stopping":
             return

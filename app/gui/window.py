@@ -11,7 +11,7 @@ from mmsar.app.capture.job import Job
 from mmsar.app.capture.process import Capture, Emulation
 from mmsar.app.gui.picture import Picture
 from mmsar.app.gui.recordings import Recordings
-from mmsar.app.gui.status import Status
+from mmsar.app.gui.status import ALARM_STYLE, Status
 from mmsar.app.gui.views import Views
 from mmsar.app.imagers import View
 from mmsar.app.pipeline import Pipeline, Source
@@ -46,7 +46,7 @@ class Window(QMainWindow):
         self.views, self.status, self.banner = Views(), Status(), QLabel(wordWrap=True)
         self.banner.setTextFormat(Qt.TextFormat.PlainText)
         self.banner.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.banner.setStyleSheet("color: white; background: #b3261e; padding: 8px")
+        self.banner.setStyleSheet(f"{ALARM_STYLE}; padding: 8px")
         self.banner.hide()
         self.setCentralWidget(centre := QWidget())
         layout = QVBoxLayout(centre)
@@ -220,7 +220,9 @@ class Window(QMainWindow):
         elif not pipeline.device:
             self.status.showMessage("Preparing the imager; the first start takes longest")
         else:
-            self.status.showMessage(health.activity + (f", recording to {kept}" if kept else ""))
+            message = health.activity + (f", recording to {kept}" if kept else "")
+            if message != self.status.currentMessage():
+                self.status.showMessage(message)
         if not self.error:
             notice = pipeline.notice or "".join(health.notices[-1:])
             self.banner.setText(notice)

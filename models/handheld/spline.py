@@ -41,13 +41,16 @@ class Surface:
     def explained(self, columns: Complex) -> Real:
         """Re(C* P C) for the fit's projection P, where each of C's columns lives on one group."""
         sums = self.gather(columns).reshape(-1, self.size)
-        lower, products = np.ascontiguousarray(self._factor), [np.empty(0)] * 2
+        lower, products = np.ascontiguousarray(self._factor), np.zeros((2, len(sums), len(sums)))
 
         def work(first: int, stride: int) -> None:
             for n in range(first, 2, stride):
                 whitened = np.ascontiguousarray((sums.real, sums.imag)[n].T)
                 _substitute(lower, whitened)
-                products[n] = whitened.T @ whitened
+                for rows in np.array_split(whitened, 4):  # the early knots reach few columns
+                    if len(used := np.flatnonzero(rows.any(axis=0))):
+                        span = slice(used[0], used[-1] + 1)
+                        products[n, span, span] += rows[:, span].T @ rows[:, span]
 
         share_out(work)
         return np.asarray(products[0] + products[1])
