@@ -16,10 +16,10 @@ _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 
 
 class Network:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, threads: int | None = None) -> None:
         model = path.read_bytes()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = thread_count()
+        options.intra_op_num_threads = threads or thread_count()
         options.log_severity_level = 4
         # Spinning threads would take the cores from the kernels and from capture.
         options.add_session_config_entry("session.force_spinning_stop", "1")
@@ -46,8 +46,8 @@ class Network:
 
 
 @cache
-def load_network(path: Path) -> Network:
-    return Network(path)
+def load_network(path: Path, threads: int | None = None) -> Network:
+    return Network(path, threads)
 
 
 @cache
