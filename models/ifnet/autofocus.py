@@ -12,6 +12,7 @@ from mmsar.configs.errors import MmsarError
 from mmsar.models.arrays import Real
 from mmsar.models.ifnet.extract import extract_line
 from mmsar.models.ifnet.sweep import Sweep, propagators
+from mmsar.models.kernels import share_out
 from mmsar.models.planar.aperture import Aperture
 from mmsar.models.planar.depth import find_depth, strongest_depth_m
 from mmsar.models.runtime import WEIGHTS, load_network
@@ -56,15 +57,23 @@ def _consult(
 ) -> tuple[Real, float, float]:
     """The network's mean answer over the mirror images of a sweep, in which it errs differently."""
     path = weights or WEIGHTS / "ifnet.onnx"
-    network = load_network(path)
+    # The layers are too small to share out; each core takes whole views instead.
+    network = load_network(path, threads=1)
+    common = propagators(sweep) | {"freedom": np.array([freedom], np.float32)}
     views = [sweep.mirrored(*flips).inputs() for flips in mirrors]
-    inputs = {name: np.stack([view[name] for view in views]) for name in views[0]}
-    inputs |= propagators(sweep) | {"freedom": np.array([freedom], np.float32)}
-    if set(inputs) != set(network.input_shapes):
+    if {*common, *views[0]} != set(network.input_shapes):
         raise MmsarError(f"{path} is not an IFNet model. Train one with `mmsar train ifnet`.")
-    phases, refocus, steady = network(**inputs)
-    for phase, flips in zip(phases, mirrors, strict=True):
-        phase[:] = np.flip(phase, tuple(np.flatnonzero(flips)))
+    answers = {}
+
+    def answer(first: int, stride: int) -> None:
+        for n in range(first, len(views), stride):
+            batch = {name: value[None] for name, value in views[n].items()}
+            (phase,), (refocus,), (steady,) = network(**batch, **common)
+            answers[n] = np.flip(phase, tuple(np.flatnonzero(mirrors[n]))), refocus, steady
+
+    share_out(answer)
+    in_order = [answers[n] for n in range(len(views))]
+    phases, refocus, steady = map(np.array, zip(*in_order, strict=True))
     own = phases[0] + np.unwrap(phases - phases[0], axis=1).mean(axis=0)
     return own, float(refocus.mean()), float(steady.mean())
 

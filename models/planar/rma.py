@@ -19,7 +19,7 @@ from mmsar.models.planar.monostatic import (
 )
 
 _STEEPEST = 1.5  # tangent of the steepest ray that is kept in full: 56 degrees
-_MAX_LAYERS = 256  # of an aperture that is not flat; about 0.4 m of depth at 77 GHz
+_MAX_LAYERS = 256  # of an aperture that is not flat; some decimetres of z at 77 GHz
 _GATED_VALUES = 2**24  # held at a time
 
 
