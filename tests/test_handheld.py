@@ -80,8 +80,9 @@ def test_the_raised_transmitters_recover_the_path(count, step_m, centre_m):
     assert psnr_db("ifnet") > 35
 
 
-def test_noise_gives_no_corrections_and_a_plain_line_has_no_overlap():
-    scan, _ = tracked(60, 1e-3)
+def test_noise_and_a_steady_scan_get_no_corrections_and_a_plain_line_has_no_overlap():
+    scan, steady = tracked(160, 1e-3)
+    assert tracking_errors(steady, 0.3) is None
     scan.echoes[...] = noise(np.random.default_rng(0), scan.echoes.shape, 1)
     assert tracking_errors(scan, 0.3) is None
     assert not has_overlap(

@@ -17,7 +17,7 @@ from mmsar.models.scan import Scan
 
 # What a tracker gets wrong, rms: x, y and z in metres, and the roll about x in radians.
 _PRIOR = np.array([6e-4, 6e-4, 3e-3, 2e-3])
-_ROUNDS, _STEPS = 2, 3
+_ROUNDS = 4
 _WORST_MISFIT = 0.25  # of the echo's power; beyond it the field is not smooth, and tells nothing
 
 
@@ -53,7 +53,7 @@ def has_overlap(scan: Scan) -> bool:
 
 
 def tracking_errors(scan: Scan, depth_m: float) -> Real | None:
-    """[position, (x, y, z, roll)] to add to the scan's, or None if the echoes do not tell."""
+    """[position, (x, y, z, roll)] to add to the scan's, or None if the echoes tell of none."""
     if (centre_m := _find_centre(scan, depth_m)) is None:
         return None
     wavenumber = 4 * np.pi / scan.wavelength_m
@@ -64,12 +64,16 @@ def tracking_errors(scan: Scan, depth_m: float) -> Real | None:
     # A tracker's drift tilts the phase, so the centre is found again without it.
     if (centre_m := _find_centre(corrected(scan, errors), depth_m)) is None:
         return None
-    solver = _Solver(_layout(scan)[1], _knot_spacing(view, scan, depth_m), wavenumber)
-    for _ in range(_ROUNDS):
-        errors += solver.improve(_View.of(corrected(scan, errors), centre_m, depth_m), errors)
+    view = _View.of(corrected(scan, errors), centre_m, depth_m)
+    solver = _Solver(_layout(scan)[1], _knot_spacing(view, scan.wavelength_m), wavenumber)
+    for left in reversed(range(_ROUNDS)):
+        errors += solver.improve(view, errors)
         if not (errors.std(axis=0) < 5 * _PRIOR).all():
             return None
-    return errors if solver.misfit < _WORST_MISFIT else None
+        # The last look is at the scan as given.
+        view = _View.of(corrected(scan, errors) if left else scan, centre_m, depth_m)
+    # A steady scan fits about as well as it is, and corrections would only add the model's bias.
+    return errors if solver.misfit < min(_WORST_MISFIT, solver.misfit_of(view) / 2) else None
 
 
 def corrected(scan: Scan, errors: Real) -> Scan:
@@ -149,11 +153,15 @@ def _unwrap(phase: Real) -> Real:
     return np.asarray(unwrapped - unwrapped.mean())
 
 
-def _knot_spacing(view: _View, scan: Scan, depth_m: float) -> Real:
-    """Fine enough for an object of about 100 mm at 0.3 m, and never finer than the samples."""
-    wanted = float(np.clip(depth_m * scan.wavelength_m / 0.3, scan.wavelength_m / 2, 0.02))
-    step = np.ptp(view.places[:, 0, 0]) / len(view.places)
-    return np.array([max(wanted, 1.5 * step), wanted])
+def _knot_spacing(view: _View, wavelength_m: float) -> Real:
+    """A wider object makes a faster field, which needs closer knots if the samples allow."""
+    steps_m = np.diff(view.places[..., 0], axis=0)
+    change = np.sum(np.abs(np.diff(view.values, axis=0)) ** 2)
+    rate = np.sqrt(change / np.sum(np.abs(steps_m * view.values[1:]) ** 2 + 1e-30))  # rad/m, rms
+    along_m = np.clip(0.7 / (rate + 1e-9), 0.6 * wavelength_m, wavelength_m)
+    return np.array(
+        [max(along_m, 1.5 * np.ptp(view.places[:, 0, 0]) / len(view.places)), wavelength_m]
+    )
 
 
 class _Solver:
@@ -174,31 +182,25 @@ class _Solver:
         surface = Surface(view.places.reshape(-1, 2), self._spacing)
         roll = view.sight[..., 2:] * self._across[:, None]
         phases = self._wavenumber * np.concatenate([view.sight, roll], axis=-1)
-        change, moved = np.zeros_like(errors), np.zeros((count, channels), complex)
-        for _ in range(_STEPS):
-            turn = np.exp(-1j * np.einsum("pca,pa->pc", phases, change))
-            values = view.values * turn / self._gains - moved
-            field, *slopes = surface.fit(values).reshape(3, count, channels)
-            residual = values - field
-            self.misfit = float(np.mean(np.abs(residual) ** 2))
-            columns = 1j * phases * field[..., None]
-            columns[..., :2] += np.stack(slopes, axis=-1)
-            if self._factor is None:
-                # Three times the prior's own, or steps with the old matrix overshoot.
-                self._stiffness = 1.5 * (self.misfit + 1e-5) / _PRIOR**2
-                self._factor = self._factorise(surface, columns)
-            pull = (residual.conj()[:, None] @ columns)[:, 0].real - self._stiffness * (
-                errors + change
-            )
-            change += scipy.linalg.cho_solve(
-                self._factor, pull.ravel(), check_finite=False
-            ).reshape(count, 4)
-            moved = slopes[0] * change[:, :1] + slopes[1] * change[:, 1:2]
-            power = np.sum(np.abs(field) ** 2, axis=0)
-            self._gains *= 1 + np.sum(residual * field.conj(), axis=0) / (
-                power + 0.01 * power.mean()
-            )
-        return change
+        values = view.values / self._gains
+        field, *slopes = surface.fit(values).reshape(3, count, channels)
+        residual = values - field
+        self.misfit = float(np.mean(np.abs(residual) ** 2))
+        columns = 1j * phases * field[..., None]
+        columns[..., :2] += np.stack(slopes, axis=-1)
+        if self._factor is None:
+            self._stiffness = (self.misfit + 1e-5) / 2 / _PRIOR**2
+            self._factor = self._factorise(surface, columns)
+        pull = (residual.conj()[:, None] @ columns)[:, 0].real - self._stiffness * errors
+        power = np.sum(np.abs(field) ** 2, axis=0)
+        self._gains *= 1 + np.sum(residual * field.conj(), axis=0) / (power + 0.01 * power.mean())
+        change = scipy.linalg.cho_solve(self._factor, pull.ravel(), check_finite=False)
+        return np.asarray(change).reshape(count, 4)
+
+    def misfit_of(self, view: _View) -> float:
+        values = (view.values / self._gains).ravel()
+        field = Surface(view.places.reshape(-1, 2), self._spacing).fit(values)[0]
+        return float(np.mean(np.abs(values - field) ** 2))
 
     def _factorise(self, surface: Surface, columns: Complex) -> tuple[Real, bool]:
         count = len(columns)
