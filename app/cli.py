@@ -159,15 +159,7 @@ def _add_networks(command: Callable[[str, str], argparse.ArgumentParser]) -> Non
         network.add_argument("--seed", type=int, default=0)
         network.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
         network.add_argument("--start-from", type=Path, metavar="CHECKPOINT")
-        if name == "sstu":
-            network.add_argument(
-                "--entangled",
-                type=float,
-                default=0.0,
-                metavar="SHARE",
-                help="of the targets, put on the ghosts of others",
-            )
-        else:
+        if name == "ifnet":
             network.add_argument(
                 "--scans", type=Path, nargs="+", default=[], help="your own steady scans"
             )
@@ -186,8 +178,6 @@ def _add_networks(command: Callable[[str, str], argparse.ArgumentParser]) -> Non
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
-    # The matrices here are small, and BLAS's spinning threads would take cores from capture.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         importlib.import_module(f"mmsar.app.commands.{options.command.replace('-', '_')}").run(
             options

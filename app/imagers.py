@@ -1,6 +1,6 @@
 """What the live pipeline shows for a frame: a range-azimuth view, or a plane's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -121,5 +121,7 @@ def warm_up(rig: Rig, method: Method) -> str:
     shift = np.arange(2 * _FOCUS_FRAMES)[:, None, None] * [rig.chirp.wavelength_m / 4, 0, 0]
     tx, rx = (antennas + shift for antennas in rig.antennas.channels_m(rig.chirp))
     point = (tx + rx).mean(axis=(0, 1)) / 2 + [0, 0, rig.imaging.depth_m or rig.max_range_m / 2]
-    _image(simulate(point, np.ones(1), tx, rx, rig.chirp.frequency_hz), rig, method, True)
+    shake = np.random.default_rng(0).normal(0, 2e-4, shift.shape)  # so that focusing has work
+    scan = simulate(point, np.ones(1), tx + shake, rx + shake, rig.chirp.frequency_hz)
+    _image(replace(scan, tx=tx, rx=rx), rig, method, True)
     return f"{method} on {device(method)}"

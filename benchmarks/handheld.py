@@ -1,11 +1,8 @@
 """The handheld demo's preview rate, and how soon the focused image follows each sweep's end."""
 
-import os
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
-
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the mmsar command does
 
 from PySide6.QtCore import QTimer
 

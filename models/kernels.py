@@ -1,13 +1,15 @@
 """Compiled inner loops: how they are built, and how they share the cores."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar, cast
 
 import numba
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 f32 = np.float32
@@ -42,6 +44,18 @@ def thread_count() -> int:
 def _pool(process_id: int) -> ThreadPoolExecutor:
     """One pool a process: threads do not survive a fork."""
     return ThreadPoolExecutor(thread_count(), thread_name_prefix=f"kernel-{process_id}")
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Imaging's matrices are small, and BLAS's idle threads would spin on the cores it needs."""
+    with _blas().limit(limits=1, user_api="blas"):
+        yield
 
 
 def share_out(work: Callable[[int, int], object]) -> None:

@@ -24,7 +24,7 @@ def run(options: argparse.Namespace) -> None:
     torch.manual_seed(options.seed)
     task: SstuTask | IfnetTask
     if options.network == "sstu":
-        task = SstuTask(options.configuration, options.entangled)
+        task = SstuTask(options.configuration)
     else:
         task = IfnetTask(options.configuration, options.scans, options.depth)
     out, steps = options.out or Path("runs", task.name), options.steps or task.default_steps

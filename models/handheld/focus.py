@@ -7,6 +7,7 @@ import numpy as np
 
 from mmsar.models.arrays import Real
 from mmsar.models.handheld.overlap import corrected, has_overlap, tracking_errors
+from mmsar.models.kernels import single_threaded_blas
 from mmsar.models.planar.image import PlanarImage
 from mmsar.models.planar.methods import image_planar
 from mmsar.models.scan import Scan
@@ -14,6 +15,7 @@ from mmsar.models.scan import Scan
 _WINDOW, _SHARED = 360, 80  # positions; the work grows with the cube of a window
 
 
+@single_threaded_blas()
 def image_plane(
     scan: Scan, method: str, depth_m: float | None = None, weights: Path | None = None
 ) -> PlanarImage:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mmsar.configs.methods import DEFAULT_LINE_METHOD, LineMethod
+from mmsar.models.kernels import single_threaded_blas
 from mmsar.models.line import classical
 from mmsar.models.line.aperture import LineAperture
 from mmsar.models.line.image import LineImage
@@ -38,6 +39,7 @@ def spectrum_of(scan: Scan, max_range_m: float | None = None) -> Spectrum:
     return Spectrum.of(aperture, aperture.grid(max_range_m))
 
 
+@single_threaded_blas()
 def apply_method(spectrum: Spectrum, method: LineMethod, weights: Path | None = None) -> LineImage:
     result = (
         _LEARNED[method](spectrum, weights) if method in _LEARNED else _CLASSICAL[method](spectrum)

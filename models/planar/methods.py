@@ -8,6 +8,7 @@ import numpy as np
 from mmsar.configs.errors import MmsarError
 from mmsar.models.arrays import Real
 from mmsar.models.ifnet.autofocus import find_shaken_depth, range_errors_m
+from mmsar.models.kernels import single_threaded_blas
 from mmsar.models.planar.aperture import Aperture
 from mmsar.models.planar.backprojection import backproject
 from mmsar.models.planar.depth import check_depth, settle_depth
@@ -19,6 +20,7 @@ METHODS = ("rma", "bp", "ifnet")
 MAX_VOXELS = 2**29
 
 
+@single_threaded_blas()
 def image_planar(
     scan: Scan, method: str, depth_m: float | None = None, weights: Path | None = None
 ) -> PlanarImage:
@@ -37,6 +39,7 @@ def image_planar(
     return PlanarImage(image, grid.x_m, grid.y_m, depth_m, errors_m)
 
 
+@single_threaded_blas()
 def image_volume(scan: Scan, depths_m: Sequence[float] | Real) -> PlanarVolume:
     """Range migration to each depth, on the pixels of the nearest."""
     z_m = np.asarray(depths_m, float)

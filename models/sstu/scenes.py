@@ -26,8 +26,7 @@ class Strip:
     label: Real  # [range, azimuth]
 
 
-def random_strip(rng: Generator, columns: int, entangled: float = 0.0) -> Strip:
-    """`entangled` is the share of points that are put on or beside the ghost of another."""
+def random_strip(rng: Generator, columns: int) -> Strip:
     wavelength_m = LIGHT_M_S / rng.choice([rng.uniform(76e9, 81e9), 62e9], p=[0.9, 0.1])
     kind = rng.choice(["far", "room", "close"], p=[0.35, 0.33, 0.32])
     resolution_m = _log_uniform(rng, *((0.1, 0.6) if kind == "far" else (0.036, 0.07)))
@@ -45,9 +44,6 @@ def random_strip(rng: Generator, columns: int, entangled: float = 0.0) -> Strip:
         rng.integers(1, 3) if rng.random() < {"far": 0, "room": 0.15, "close": 0.65}[kind] else 0
     )
     objects = [_points(rng, grid, few=bool(plates))]
-    if entangled and len(tx) > 1:
-        spacing = wavelength_m * (len(tx) - 1) / (2 * float(np.ptp(tx[:, 0, 0])))
-        objects[0] = _entangle(rng, objects[0][0], grid, spacing, entangled), objects[0][1]
     objects += [_plate(rng, grid, length_m, wavelength_m) for _ in range(plates)]
     label = np.zeros((ROWS, columns), np.float32)
     for n, (points, amplitudes) in enumerate(objects):
@@ -108,18 +104,6 @@ def _points(rng: Generator, grid: PolarGrid, few: bool) -> tuple[Real, Complex]:
     )
     keep = range_m * np.sqrt(1 - sine**2) > BLIND_M
     return points_at(range_m[keep], sine[keep]), amplitudes[keep]
-
-
-def _entangle(rng: Generator, points: Real, grid: PolarGrid, spacing: float, share: float) -> Real:
-    """Chance seldom makes ghosts meet, yet that is where the network errs."""
-    range_m = np.linalg.norm(points, axis=1)
-    sine = points[:, 0] / range_m
-    for n in np.flatnonzero(rng.random(len(points)) < share):
-        order = rng.choice([-3, -2, -2, -1, -1, 1, 1, 2, 2, 3])
-        there = sine[n - 1] + order * spacing + rng.normal(0, 0.5) * grid.sine_cell
-        if abs(there) < 0.9 and range_m[n - 1] > 3 * BLIND_M + 4 * grid.range_cell_m:
-            range_m[n], sine[n] = range_m[n - 1] + rng.normal() * grid.range_cell_m, there
-    return points_at(range_m, sine)
 
 
 def _plate(

@@ -21,11 +21,11 @@ _VALIDATION_SEED = (2**31, 0)  # training's seeds have three parts
 class SstuTask(Task):
     default_steps = 40_000
 
-    def __init__(self, configuration: str = "compact", entangled: float = 0.0) -> None:
+    def __init__(self, configuration: str = "compact") -> None:
         super().__init__()
         self.name = f"sstu-{configuration}"
         self.configuration = CONFIGURATIONS[configuration]
-        self.learning_rate, self._entangled = self.configuration.learning_rate, entangled
+        self.learning_rate = self.configuration.learning_rate
         self.network = Sstu(self.configuration)
         for parameter in self.network.parameters():
             if parameter.ndim == 4:  # a third faster on the CPU
@@ -71,7 +71,7 @@ class SstuTask(Task):
     def _strips(self, rng: np.random.Generator, columns: int, count: int) -> tuple[Tensor, Tensor]:
         features, labels = [], []
         for _ in range(count):
-            strip = random_strip(rng, columns, self._entangled)
+            strip = random_strip(rng, columns)
             spectrum = Spectrum.of(strip.aperture, strip.grid)
             features.append(spectrum.features(np.arange(ROWS), self.configuration.channels))
             labels.append(
