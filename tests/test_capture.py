@@ -28,7 +28,6 @@ from mmsar.drivers.iwr1443.protocol import configuration
 from mmsar.models.line.methods import image_line
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-STEPS = {"model": "steps", "step_mm": 5}
 
 
 def assert_sees_the_room(session, middle_m, tolerance_m=0.02):
@@ -267,7 +266,7 @@ def test_a_full_disk_stops_the_scan_and_keeps_what_fitted(rig_file, tmp_path):
         "import resource, sys; from mmsar.app.cli import main; "
         "resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)); sys.exit(main())"
     )
-    with EmulatedRig(load_rig(rig_file(mover=STEPS))) as bench:
+    with EmulatedRig(load_rig(rig_file(mover={"length_mm": 900, "speed_mm_s": 10}))) as bench:
         (tmp_path / "live.yaml").write_text(bench.rig.model_dump_json())
         command = [
             sys.executable,
