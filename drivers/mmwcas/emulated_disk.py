@@ -113,11 +113,14 @@ class SshServer:
 
     async def _serve(self, session: asyncssh.SSHServerProcess[bytes]) -> None:
         words = shlex.split(session.command or "")
-        if words[1:3] != ["-c", SCRIPT] or not Path(words[4]).resolve().is_relative_to(self._root):
+        ours = (
+            words[1:2] == ["-"] and len(words) > 3 and await session.stdin.read() == SCRIPT.encode()
+        )
+        if not ours or not Path(words[3]).resolve().is_relative_to(self._root):
             session.exit(127)
             return
         child = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-I", *words[1:]),
+            *(sys.executable, "-I", "-c", SCRIPT, *words[2:]),
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,
             env=os.environ | {"SSH_CONNECTION": "127.0.0.1 0 127.0.0.1 0"},

@@ -1,4 +1,4 @@
-"""Runs on the cascade's board, under its Python 2.7: python -c SOURCE JOB DIRECTORY [BYTES TOKEN]
+"""Runs on the cascade's board, under its Python 2.7: python - JOB DIRECTORY [BYTES TOKEN]
 
 free     print the free bytes
 follow   print a TCP port, and send each new frame there to whoever gives the token

@@ -48,6 +48,9 @@ class Shell:
 
     def finish(self, directory: str, chip_bytes: int) -> np.ndarray:
         """The entries of a stopped recording's index. The recording itself stays on the board."""
+        # Dropbear can refuse a command that starts while another is ending.
+        self._frames.close()
+        self._wait(self._reader.wait_closed())
         output, parts = self._wait(self._run("finish", directory, chip_bytes)), [np.empty(0, ENTRY)]
         while output:
             end = 4 + struct.unpack_from("<I", output)[0]
@@ -74,10 +77,11 @@ class Shell:
         )
 
     def _command(self, *arguments: object) -> str:
-        return shlex.join([self._settings.python, "-c", SCRIPT, *map(str, arguments)])
+        """The script goes to its standard input, since Dropbear limits a command's length."""
+        return shlex.join([self._settings.python, "-", *map(str, arguments)])
 
     async def _run(self, *arguments: object) -> bytes:
-        done = await self._ssh.run(self._command(*arguments), encoding=None)
+        done = await self._ssh.run(self._command(*arguments), input=SCRIPT.encode(), encoding=None)
         if done.exit_status != 0 or not isinstance(done.stdout, bytes):
             raise OSError(_last_line(done.stderr))
         return done.stdout
@@ -85,11 +89,11 @@ class Shell:
     async def _follow(self, directory: str, chip_bytes: int) -> socket.socket:
         token = secrets.token_hex(16)
         self._reader = await self._ssh.create_process(
-            self._command("follow", directory, chip_bytes, token)
+            self._command("follow", directory, chip_bytes, token), input=SCRIPT
         )
         if not (port := (await self._reader.stdout.readline()).strip()).isdigit():
             raise OSError(_last_line(await self._reader.stderr.read()))
-        tcp = socket.create_connection((self._address, int(port)), _TIMEOUT_S)
+        self._frames = tcp = socket.create_connection((self._address, int(port)), _TIMEOUT_S)
         tcp.sendall(token.encode())
         return tcp
 
