@@ -17,6 +17,7 @@ from mmsar.models.sstu.imager import predict
 
 MAX_TARGETS = 512
 _ROUNDS = 5
+_CLUTTER_RATIO = 10
 _TANGLES = 6
 _EXTENDED_CELLS = 7
 # Shares of the strongest echo nearby. Channel errors leave false lobes that no point explains,
@@ -63,6 +64,7 @@ def image_refined(spectrum: Spectrum, weights: Path | None = None) -> LineImage:
     image = blobs.draw(grid, *points.T) + objects
     floor = np.maximum(0.4 * ndimage.maximum_filter1d(objects.max(axis=1), 7), 3 * judge.noise)
     crests = blobs.peaks(grid, objects, floor)
+    crests = crests[judge.above_clutter(crests)]
     return LineImage.of(image, grid, np.concatenate([points, crests]), judge.noise)
 
 
@@ -143,7 +145,13 @@ class _Judge:
         drawn = ndimage.uniform_filter(proposal, 3)[rows, columns.clip(0, self._grid.columns - 1)]
         proposed = 9 * drawn / blobs.VOLUME > 0.4 * targets[:, 2]
         clutter = own[rows] - (1 + 5 / np.sqrt(self._elements)) * np.quantile(own, 0.25)
-        return np.asarray(targets[proposed | (targets[:, 2] ** 2 > 4 * clutter)])
+        trusted = proposed | (targets[:, 2] ** 2 > 4 * clutter)
+        return np.asarray(targets[trusted & self.above_clutter(targets)])
+
+    def above_clutter(self, targets: Real) -> Flags:
+        """Clutter has far higher peaks than noise of its power, and each of them has ghosts."""
+        clutter = np.sqrt((self.noise**2 - 1.5 * np.quantile(self.noise, 0.25) ** 2).clip(0))
+        return np.asarray(targets[:, 2] > _CLUTTER_RATIO * clutter[self._rows(targets[:, :2])])
 
     def admit_shape(self, shape: _Shape) -> bool:
         """Whether the residual still shows it, and not as a point; if so, it is taken out."""
