@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 
+from mmsar.app.session.placing import Aperture, live_track
 from mmsar.app.session.positions import Track
 from mmsar.app.session.reader import Session
 from mmsar.app.session.scans import Scans
@@ -46,7 +47,7 @@ class Imager:
 
     def news(self, frame: int, last: bool = False) -> View | None:
         """The view, unless the frame adds nothing to the one before, as on a ramp or at rest."""
-        track = self._scans.live_track(frame)
+        track = live_track(self._scans.session, frame)
         frames, focus = track.frames.tolist(), self._focuses(track, last)
         # A resting hand drifts onto a few more frames, which are not worth focusing again.
         slack = 4 if self._focused and isinstance(track, Sweep) else 0
@@ -58,16 +59,16 @@ class Imager:
 
     def view(self, frame: int, last: bool = False) -> View | None:
         """Depends on nothing but the session up to this frame. None if no chirp is intact."""
-        track = self._scans.live_track(frame)
+        track = live_track(self._scans.session, frame)
         return self._view(frame, track, self._focuses(track, last))
 
-    def _focuses(self, track: Track | Sweep, last: bool) -> bool:
+    def _focuses(self, track: Aperture, last: bool) -> bool:
         if self._method != "ifnet":
             return True
         return len(track) >= _FOCUS_FRAMES and (last or (isinstance(track, Sweep) and track.ended))
 
-    def _view(self, frame: int, track: Track | Sweep, focus: bool) -> View | None:
-        rig, alone = self._rig, Track(np.array([frame]), np.zeros(1), np.zeros(1))
+    def _view(self, frame: int, track: Aperture, focus: bool) -> View | None:
+        rig, alone = self._rig, Track.at_rest([frame])
         if (
             scan := self._scans.of(track if len(track) else alone)
         ) is None:  # the array alone, at first
@@ -103,7 +104,7 @@ def _image(
     return None if focus and method != "rma" else result.image, result
 
 
-def _guidance(track: Track | Sweep, rig: Rig) -> str:
+def _guidance(track: Aperture, rig: Rig) -> str:
     limit_mm_s = rig.speed_m_s * 1e3
     if not isinstance(track, Sweep) or len(track) < 2:
         return f"Sweep steadily sideways, at up to {limit_mm_s:.0f} mm/s"

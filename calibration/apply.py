@@ -1,18 +1,33 @@
-"""A radar's known errors, as one factor on its echoes."""
+"""Turn a radar's raw echoes into ideal ones."""
 
 import numpy as np
 
-from mmsar.configs.physics import LIGHT_M_S
+from mmsar.configs.errors import MmsarError
 from mmsar.configs.rig import Rig
 from mmsar.models.arrays import Complex
+from mmsar.models.scan import read_arrays
 
 
-def correction(rig: Rig) -> Complex:
-    """What raw echoes [channel, sample] are multiplied by to give ideal ones."""
-    calibration, chirp = rig.calibration, rig.chirp
-    none = np.zeros(chirp.channels)
-    gain = 10 ** (np.array(calibration.channel_gain_db or none) / 20)
-    turn = np.exp(1j * np.radians(calibration.channel_phase_deg or none))
-    delay = np.exp(4j * np.pi * chirp.frequency_hz * calibration.range_bias_mm * 1e-3 / LIGHT_M_S)
-    factor: Complex = (1 / np.outer(gain * turn, delay)).astype(np.complex64)
-    return factor
+def background(rig: Rig) -> Complex | None:
+    """The raw echoes [channel, sample] of the empty scene, if the calibration has them."""
+    if not (path := rig.calibration.background):
+        return None
+    try:
+        stored = read_arrays(path, ["echoes", "frequency_hz", "channels"])
+    except MmsarError:
+        raise MmsarError(
+            f"{path} is not a readable background. Restore it, or run `mmsar calibrate` again."
+        ) from None
+    chirp, echoes = rig.chirp, stored["echoes"]
+    if (
+        stored["channels"].tolist() != chirp.channel_names
+        or echoes.shape != (chirp.channels, chirp.samples)
+        or stored["frequency_hz"].shape != (chirp.samples,)
+        or np.abs(stored["frequency_hz"] - chirp.frequency_hz).max() > 1e6
+        or not np.isfinite(echoes).all()
+    ):
+        raise MmsarError(
+            f"{path} was recorded with another chirp. Record the empty scene with this one, and "
+            "run `mmsar calibrate background`."
+        )
+    return echoes.astype(np.complex64)

@@ -12,6 +12,7 @@ from mmsar.configs.section import AnyCase, Section, Several
 
 SLOPE_STEP_MHZ_US = 3.6e3 * 900 / 2**26
 SAMPLINGS = ("real", "complex", "complex-2x")  # in the order of TI's codes
+DECODED_LANES = 1  # imported arrays: float32 I and Q, receiver by receiver
 CASCADE_LANES = 16  # four chips of four
 ADC_BITS = (12, 14, 16)
 _Number = BeforeValidator(lambda value: int(value) if isinstance(value, str) else value)
@@ -19,11 +20,11 @@ _Number = BeforeValidator(lambda value: int(value) if isinstance(value, str) els
 
 class Chirp(Section):
     start_ghz: float = Field(gt=1, lt=1000)
-    slope_mhz_us: float = Field(ge=0.05, le=1000)
+    slope_mhz_us: float = Field(ge=0.05, le=1e5)
     idle_us: float = Field(ge=0, le=1e6)
     adc_start_us: float = Field(ge=0, le=1e6)
     ramp_end_us: float = Field(gt=0, le=1e6)
-    samples: int = Field(ge=2, le=16384)
+    samples: int = Field(ge=1, le=16384)
     sample_rate_ksps: int = Field(gt=0)
     frame_period_ms: float = Field(gt=0)
     # One chirp each, in this order; numbered from 1 as on the board.
@@ -42,11 +43,14 @@ class Chirp(Section):
     sampling: Annotated[Literal["real", "complex", "complex-2x"], AnyCase] = "complex"
     adc_bits: Annotated[Literal[12, 14, 16], _Number] = 16
     q_first: bool = False
-    lanes: Annotated[Literal[2, 4, 16], _Number] = 4
+    lanes: Annotated[Literal[1, 2, 4, 16], _Number] = 4
+    hardware_trigger: bool = False  # each frame waits for a pulse on SYNC_IN
 
     @property
     def true_slope_mhz_us(self) -> float:
         """A whole step of the synthesiser: the nearest on a cascade; the IWR1443 truncates."""
+        if self.lanes == DECODED_LANES:
+            return self.slope_mhz_us
         steps = self.slope_mhz_us / SLOPE_STEP_MHZ_US + (self.lanes == CASCADE_LANES) / 2
         return math.floor(steps) * SLOPE_STEP_MHZ_US
 
@@ -95,7 +99,13 @@ class Chirp(Section):
         return len(self.transmitters) * len(self.receivers)
 
     @property
+    def channel_names(self) -> list[str]:
+        return [f"t{tx}r{rx}" for tx in self.transmitters for rx in sorted(self.receivers)]
+
+    @property
     def chirp_bytes(self) -> int:
+        if self.lanes == DECODED_LANES:
+            return self.samples * len(self.receivers) * 8
         # Four lanes always carry four receivers, with zeros for those that are off.
         slots = 4 if self.lanes == 4 else len(self.receivers)
         return self.samples * slots * (2 if self.sampling == "real" else 4)

@@ -5,9 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from mmsar.configs.radars import Port
-from mmsar.configs.section import AnyCase, Section, Several
-
-_Triple = Annotated[Several[float], Field(min_length=3, max_length=3)]
+from mmsar.configs.section import AnyCase, Section, Triple
 
 
 class Rail(Section):
@@ -37,15 +35,25 @@ class Steps(Section):
 
     model: Literal["steps"] = "steps"
     step_mm: float = Field(0, ge=-1e4, le=1e4)
+    # Of an imported raster:
+    row_step_mm: float | None = Field(None, ge=-1e4, le=1e4)
+    row_frames: int = Field(1, ge=1)
+    serpentine: bool = False
+
+
+class Listed(Section):
+    """An imported recording, whose poses are stored frame by frame."""
+
+    model: Literal["listed"] = "listed"
 
 
 class Hand(Section):
     """A hand, followed by a T265 that is fixed to the radar."""
 
     model: Literal["t265"] = "t265"
-    lever_arm_mm: _Triple = (0, 0, 0)  # the radar's origin, in the camera's axes
+    lever_arm_mm: Triple = (0, 0, 0)  # the radar's origin, in the camera's axes
     # From the radar's axes to the camera's. By default both look the same way, the same way up.
-    rotation_deg: _Triple = (0, 180, 0)
+    rotation_deg: Triple = (0, 180, 0)
     time_offset_ms: float = Field(0, ge=-1000, le=1000)  # how late the radar's frames are stamped
     warm_up_s: float = Field(5, ge=0, le=600)
     duration_s: float = Field(30, gt=0)

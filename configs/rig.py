@@ -7,7 +7,8 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from mmsar.configs.antennas import Antennas
-from mmsar.configs.chirp import CASCADE_LANES, Chirp
+from mmsar.configs.calibration import Calibration, load_calibration
+from mmsar.configs.chirp import CASCADE_LANES, DECODED_LANES, Chirp
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.methods import (
     DEFAULT_LINE_METHOD,
@@ -16,9 +17,9 @@ from mmsar.configs.methods import (
     PLANAR_METHODS,
     Method,
 )
-from mmsar.configs.movers import Hand, Rail, Steps
+from mmsar.configs.movers import Hand, Listed, Rail, Steps
 from mmsar.configs.radars import Cascade, SingleChip
-from mmsar.configs.section import AnyCase, Section, Several, validated
+from mmsar.configs.section import AnyCase, Section, validated
 from mmsar.configs.text import read_yaml
 from mmsar.configs.ti_cfg import read_cfg
 
@@ -35,17 +36,10 @@ def _model_or(default: str) -> BeforeValidator:
     return BeforeValidator(name)
 
 
-class Calibration(Section):
-    """The radar's errors, which imaging removes."""
-
-    range_bias_mm: float = 0  # how much too far targets look
-    channel_gain_db: Several[Annotated[float, Field(ge=-60, le=60)]] = ()
-    channel_phase_deg: Several[float] = ()
-
-
 class Imaging(Section):
     method: Annotated[Method | None, AnyCase] = None
     depth_m: float | None = Field(None, gt=0)  # image this plane, not range and azimuth
+    find_depth: bool = False  # depth_m is only rough, so `mmsar image` looks for the focus
     aperture_mm: float = Field(240, gt=0, le=5000)  # of the live image
     max_range_m: float | None = Field(None, gt=0)
 
@@ -69,7 +63,7 @@ class Rig(Section):
     )
     chirp: Chirp
     antennas: Antennas = Antennas()
-    mover: Annotated[Rail | Steps | Hand, Field(discriminator="model"), _model_or("grbl")]
+    mover: Annotated[Rail | Steps | Hand | Listed, Field(discriminator="model"), _model_or("grbl")]
     calibration: Calibration = Calibration()
     imaging: Imaging = Imaging()
 
@@ -95,14 +89,16 @@ class Rig(Section):
             raise ValueError("two lanes carry samples in pairs, so give an even number")
         if chirp.frame_bytes > MAX_FRAME_BYTES:
             raise ValueError(f"a frame is over {MAX_FRAME_BYTES >> 20} MiB; use fewer loops")
-        for name in ("channel_gain_db", "channel_phase_deg"):
-            if len(getattr(self.calibration, name)) not in (0, chirp.channels):
-                raise ValueError(f"give calibration.{name} {chirp.channels} values, one a channel")
+        self.calibration.order(chirp)
+        if not self.calibration.good(chirp).any():
+            raise ValueError("every channel is among calibration.bad_channels; calibrate again")
+        if self.raster and not self.imaging.depth_m:
+            raise ValueError("a raster images a plane, so give imaging.depth_m")
         if isinstance(self.radar, Cascade) != (chirp.lanes == CASCADE_LANES):
             raise ValueError("a cascade's chirp is given by its keys, without `lanes` or a .cfg")
         if chirp.lanes == CASCADE_LANES and len(chirp.receivers) != 16:
             raise ValueError("a cascade records all 16 receivers, so leave out `receivers`")
-        if chirp.lanes != CASCADE_LANES and max(chirp.receivers) > 4:
+        if chirp.lanes not in (CASCADE_LANES, DECODED_LANES) and max(chirp.receivers) > 4:
             raise ValueError("use receivers 1 to 4")
         centres = np.add(*self.antennas.channels_m(chirp)) / 2
         if np.ptp(centres[:, 1]) > LINE_WIDTH * chirp.wavelength_m and not self.imaging.depth_m:
@@ -130,6 +126,22 @@ class Rig(Section):
             return None
         return f"{having} imaging.depth_m, the method is one of {', '.join(fitting)}"
 
+    def calibrated(self, calibration: Calibration, source: object) -> "Rig":
+        return validated(Rig, dict(self) | {"calibration": calibration}, source)
+
+    @property
+    def hand(self) -> Hand:
+        """The mover, which must be one, with what the calibration has measured of it."""
+        assert isinstance(self.mover, Hand)
+        measured = {"time_offset_ms", "lever_arm_mm"}
+        return self.mover.model_copy(
+            update=self.calibration.model_dump(include=measured, exclude_none=True)
+        )
+
+    @property
+    def raster(self) -> bool:
+        return bool(getattr(self.mover, "row_step_mm", None))
+
     @property
     def speed_m_s(self) -> float:
         """While a frame is taken. A hand should keep under a quarter wavelength a frame."""
@@ -142,7 +154,7 @@ class Rig(Section):
     @property
     def step_m(self) -> float:
         """From one aperture position to the next."""
-        if isinstance(self.mover, Hand) or self.mover.step_mm is None:
+        if isinstance(self.mover, Hand | Listed) or self.mover.step_mm is None:
             return self.speed_m_s * self.chirp.frame_period_s
         return abs(self.mover.step_mm) * 1e-3
 
@@ -169,13 +181,10 @@ def load_rig(name: str | Path) -> Rig:
         raise MmsarError(f"{path} is only a chirp. Name it in a rig file, as `chirp: {path.name}`.")
     values = read_yaml(path)
     if isinstance(values.get("chirp"), str):
-        commands = read_cfg(path.parent / Path(values["chirp"]).expanduser())
-        values["chirp"] = commands.chirp()
-        if commands.hardware_trigger:
-            raise MmsarError(
-                f"{commands.source} waits for a hardware trigger, which mmsar does not drive. "
-                "Set the sixth value of frameCfg to 1."
-            )
+        values["chirp"] = read_cfg(path.parent / Path(values["chirp"]).expanduser()).chirp()
+    if isinstance(named := values.get("calibration"), str):
+        values["calibration"] = load_calibration(path.parent / Path(named).expanduser())
     if isinstance(radar := values.get("radar"), dict) and isinstance(radar.get("firmware"), str):
         radar["firmware"] = path.parent / Path(radar["firmware"]).expanduser()
-    return validated(Rig, values, path)
+    rig = validated(Rig, values, path)
+    return rig.calibrated(rig.calibration.beside(path.parent), path)

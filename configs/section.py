@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from mmsar.configs.errors import MmsarError
 
@@ -16,6 +16,9 @@ def _as_list(value: Any) -> Any:
 
 
 Several = Annotated[tuple[_Item, ...], BeforeValidator(_as_list)]
+
+
+Triple = Annotated[Several[float], Field(min_length=3, max_length=3)]
 
 
 class Section(BaseModel):

@@ -53,10 +53,6 @@ class Commands:
         elif name == "lvdsStreamCfg":
             self.headers = bool(values[1] or values[2] > 1 or values[3])
 
-    @property
-    def hardware_trigger(self) -> bool:
-        return self.last["frameCfg"][5] == 2
-
     def chirp(self) -> Chirp:
         last = self.last
         if last.get("dfeDataOutputMode", [1]) != [1]:
@@ -88,6 +84,7 @@ class Commands:
             "receivers": [n + 1 for n in range(4) if int(last["channelCfg"][0]) >> n & 1],
             "loops": last["frameCfg"][2],
             "frame_period_ms": last["frameCfg"][4],
+            "hardware_trigger": last["frameCfg"][5] == 2,
             "low_power": bool(last.get("lowPower", [0, 0])[1]),
             "sampling": SAMPLINGS[sampling],
             "adc_bits": ADC_BITS[bits],

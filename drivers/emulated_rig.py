@@ -38,7 +38,7 @@ class EmulatedRig:
 
     def __init__(self, rig: Rig, faults: Faults | None = None, play: Path | None = None) -> None:
         self.rig, self._faults, self._play = rig, faults or Faults(), play
-        self._scene = Scene(rig, self._faults.seed)
+        self._scene = Scene(rig, self._faults)
         self._scene.frame(
             rig.chirp, np.zeros((1, len(rig.chirp.transmitters), 3))
         )  # compile it now
@@ -151,7 +151,7 @@ class EmulatedRig:
                 self.rail.carriage.position_at(times_s)[..., axis] - start_mm - mover.length_mm / 2
             )
         else:
-            x_mm = np.full_like(times_s, number * mover.step_mm)
+            x_mm = np.full_like(times_s, number * getattr(mover, "step_mm", 0))
         return x_mm[..., None] * np.array([1e-3, 0, 0]), None
 
 

@@ -9,6 +9,7 @@ from scipy.interpolate import BarycentricInterpolator
 from mmsar.configs.chirp import Chirp
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.configs.rig import Rig
+from mmsar.drivers.faults import Faults
 from mmsar.drivers.samples import to_frame, to_words
 from mmsar.models.simulator import letter_m, simulate
 
@@ -39,8 +40,9 @@ class Scene:
     It is seen with the errors that the rig's calibration names.
     """
 
-    def __init__(self, rig: Rig, seed: int) -> None:
-        self._rig, self._rng = rig, np.random.default_rng(seed)
+    def __init__(self, rig: Rig, faults: Faults) -> None:
+        self._rig, self._rng = rig, np.random.default_rng(faults.seed)
+        self.errors = rig.calibration  # the true ones
         noise = self._rng.normal(0, _NOISE_COUNTS, 2**20)
         self._noise = np.rint(noise.clip(-_NOISE_PEAK, _NOISE_PEAK)).astype(np.int16)
         self._points_m, self._amplitudes = (
@@ -54,7 +56,7 @@ class Scene:
 
     def frame(self, chirp: Chirp, origin_m: Vectors, turn: Vectors | None = None) -> bytes:
         """The board's origin [loop, transmitter, xyz] and axes [..., xyz, axis] at each chirp."""
-        calibration, receivers = self._rig.calibration, len(chirp.receivers)
+        receivers = len(chirp.receivers)
         _, first, loops = np.unique(
             origin_m[:, 0, 0] // _GRID_M, return_index=True, return_inverse=True
         )
@@ -65,11 +67,7 @@ class Scene:
             )
             for a in (tx, rx)
         )
-        gain_db = np.array(calibration.channel_gain_db or [0])[:, None]
-        phase = np.radians(calibration.channel_phase_deg or [0])[:, None]
-        delay = 4 * np.pi * chirp.frequency_hz * calibration.range_bias_mm * 1e-3 / LIGHT_M_S
-        errors = (10 ** (gain_db / 20) * np.exp(1j * (phase + delay))).astype(np.complex64)
-        samples = self._echoes(tx, rx, chirp.frequency_hz) * errors
+        samples = self._echoes(tx, rx, chirp.frequency_hz) * self.errors.errors(chirp)
         clean = to_words(samples.reshape(len(first), -1, receivers, chirp.samples), chirp)
         room = 2 ** (chirp.adc_bits - 1) - _NOISE_PEAK - 1
         words = np.clip(clean, -room, room).astype("<i2")[loops].ravel()

@@ -1,6 +1,6 @@
 """What the emulators can be told to get wrong."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -11,6 +11,8 @@ _Share = Annotated[float, Field(ge=0, le=1)]
 
 class Faults(Section):
     seed: int = Field(0, ge=0)
+    scene: Literal["room", "reflector", "plate", "empty"] = "room"
+    miscalibrated: bool = False  # the rig has errors that its calibration does not name
     # Shares of the data packets.
     loss: _Share = 0
     reorder: _Share = 0

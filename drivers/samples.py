@@ -5,11 +5,13 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from mmsar.configs.chirp import CASCADE_LANES, Chirp
+from mmsar.configs.chirp import CASCADE_LANES, DECODED_LANES, Chirp
 
 
-def signed_words(raw: bytes, chirp: Chirp) -> NDArray[np.int16]:
+def signed_words(raw: bytes, chirp: Chirp) -> np.ndarray:
     """[chirp, word] of whole frames. Words of 12 and 14 bits arrive without their sign extended."""
+    if chirp.lanes == DECODED_LANES:
+        return np.frombuffer(raw, "<f4").reshape(-1, chirp.chirp_bytes // 4)
     words = np.frombuffer(raw, "<i2")
     if chirp.lanes == CASCADE_LANES:  # each chip's whole frame in turn
         words = words.reshape(-1, 4, chirp.chirps, chirp.chirp_bytes // 8).swapaxes(1, 2)
@@ -22,7 +24,9 @@ def to_samples(words: np.ndarray, chirp: Chirp) -> NDArray[np.complex64]:
     """Signed words [..., word], or their means, as [..., receiver, sample]."""
     lead, receivers = words.shape[:-1], len(chirp.receivers)
     parts = 1 if chirp.sampling == "real" else 2
-    if chirp.lanes == CASCADE_LANES:  # each chip, each instant: I and Q of each receiver
+    if chirp.lanes == DECODED_LANES:
+        ordered = words
+    elif chirp.lanes == CASCADE_LANES:  # each chip, each instant: I and Q of each receiver
         ordered = words.reshape(*lead, 4, chirp.samples, 4, parts).swapaxes(-2, -3)
     elif chirp.lanes == 4:  # each instant: I of every receiver, then Q of every receiver
         split = words.reshape(*lead, chirp.samples, parts, 4)[..., :receivers]
@@ -34,6 +38,16 @@ def to_samples(words: np.ndarray, chirp: Chirp) -> NDArray[np.complex64]:
         return ordered[..., 0].astype(np.complex64)
     pairs = np.ascontiguousarray(ordered[..., ::-1] if chirp.q_first else ordered, np.float32)
     return pairs.view(np.complex64)[..., 0]
+
+
+def to_echoes(words: np.ndarray, chirp: Chirp) -> NDArray[np.complex64]:
+    """Signed words [loop, word] as [loop, channel, sample], free of any mirror image."""
+    per_chirp = words.shape[1] // len(chirp.transmitters)
+    samples = to_samples(words.reshape(len(words) * len(chirp.transmitters), per_chirp), chirp)
+    if chirp.sampling == "real":
+        positive = 2 * (np.fft.fftfreq(chirp.samples) > 0).astype(np.float32)
+        samples = np.fft.ifft(np.fft.fft(samples) * positive).astype(np.complex64, copy=False)
+    return samples.reshape(len(words), chirp.channels, chirp.samples)
 
 
 def to_words(samples: NDArray[np.complex64], chirp: Chirp) -> NDArray[np.float32]:

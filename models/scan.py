@@ -56,7 +56,7 @@ class Scan:
 
     @classmethod
     def load(cls, path: Path) -> "Scan":
-        arrays = _read_arrays(path, [field.name for field in fields(cls)])
+        arrays = read_arrays(path, [field.name for field in fields(cls)])
         for name, values in arrays.items():
             kinds, wanted = ("c", "complex") if name == "echoes" else ("fiu", "real")
             if values.dtype.kind not in kinds:
@@ -73,7 +73,7 @@ class Scan:
         return scan
 
 
-def _read_arrays(path: Path, names: list[str]) -> dict[str, np.ndarray]:
+def read_arrays(path: Path, names: list[str]) -> dict[str, np.ndarray]:
     try:
         with zipfile.ZipFile(path) as archive:
             if missing := [name for name in names if f"{name}.npy" not in archive.namelist()]:

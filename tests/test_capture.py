@@ -16,6 +16,7 @@ import pytest
 from mmsar.app.capture.acquire import acquire
 from mmsar.app.capture.job import Job
 from mmsar.app.capture.process import Capture
+from mmsar.app.session.placing import passes
 from mmsar.app.session.reader import Session
 from mmsar.app.session.scans import Scans
 from mmsar.configs.errors import MmsarError
@@ -109,7 +110,7 @@ def test_stop_and_go_with_a_reversed_board_and_channel_errors(mmsar, rig_file, t
         calibration={"channel_phase_deg": [0, 90, -120, 45, 170, -60, 10, 80]},
     )
     mmsar("capture", rig, "--emulate", "--out", tmp_path / "scan")
-    (track,) = Scans(Session(tmp_path / "scan")).passes()
+    (track,) = passes(Session(tmp_path / "scan"))
     assert np.unique(track.x_m) == pytest.approx(np.arange(16) * 0.01)
     assert_sees_the_room(tmp_path / "scan", middle_m=0.075)
 
@@ -124,7 +125,7 @@ def test_a_bad_network_costs_only_the_damaged_chirps(mmsar, rig_file, tmp_path):
     session = Session(tmp_path / "scan")
     assert session.lost_bytes > 0
     assert not session.intact_chirps(0)[0]
-    out, back = Scans(session).passes()
+    out, back = passes(session)
     assert (out.speed_m_s > 0).all() and (back.speed_m_s < 0).all()
     assert_sees_the_room(tmp_path / "scan", middle_m=0.15)
 

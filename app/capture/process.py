@@ -13,7 +13,7 @@ from typing import Any
 
 from mmsar.app.capture.acquire import acquire, stop_everything
 from mmsar.app.capture.job import Health, Job
-from mmsar.app.session.writer import check_unused
+from mmsar.app.session.header import check_unused
 from mmsar.configs.errors import MmsarError, describe
 from mmsar.configs.limits import check_limits
 from mmsar.configs.rig import Rig

@@ -11,7 +11,7 @@ _CHUNK_BYTES = 2**24
 
 
 def run(options: argparse.Namespace) -> None:
-    session, out = Session(options.session), options.out
+    session, out = Session(options.session, options.calibration), options.out
     kind = out.suffix.lower()
     if kind not in (".bin", ".npz"):
         raise MmsarError(

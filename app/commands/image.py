@@ -53,21 +53,23 @@ def _names(inputs: list[Path]) -> list[str]:
 
 def _image(path: Path, options: argparse.Namespace) -> tuple[Result, str, str]:
     method, depth_m, max_range_m = options.method, options.depth, options.max_range
+    area = False  # a session's rig says which kind it is, however its mover may have wandered
     if path.is_dir():
-        session = Session(path)
-        scan, rig = Scans(session).whole(options.scan_pass, with_bar), session.rig
+        session = Session(path, options.calibration)
+        rig = session.rig
+        gate_m = None if options.volume else depth_m or rig.imaging.depth_m
+        scan = Scans(session, gate_m).whole(options.scan_pass, with_bar)
         for notice in session.notices:
             tqdm.write(f"{path}: {notice}")
         max_range_m = min(max_range_m or rig.max_range_m, rig.chirp.usable_range_m)
         depth_m = depth_m or rig.imaging.depth_m
         if not options.volume and bool(depth_m) == bool(rig.imaging.depth_m):
             method = method or rig.method()
+        if rig.imaging.find_depth and not options.depth:
+            depth_m, area = None, True
     else:
         scan = Scan.load(path)
-    # A session's rig says which kind it is, however its mover may have wandered.
-    area = (
-        not path.is_dir() and np.ptp(scan.phase_centres_m[..., 1]) > LINE_WIDTH * scan.wavelength_m
-    )
+        area = float(np.ptp(scan.phase_centres_m[..., 1])) > LINE_WIDTH * scan.wavelength_m
     if depth_m or options.volume or area or method not in (None, *LINE_METHODS):
         return _image_planes(scan, method, depth_m, options)
     method = cast(LineMethod, method or DEFAULT_LINE_METHOD)

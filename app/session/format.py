@@ -7,7 +7,8 @@ import numpy as np
 VERSION = 1
 HEADER, ENDING = "session.yaml", "ending.yaml"
 FRAMES, INDEX, GAPS = "frames.bin", "index.bin", "gaps.bin"
-RAIL, POSES = "rail.bin", "poses.bin"
+RAIL, POSES, PLACES = "rail.bin", "poses.bin", "places.bin"
+BACKGROUND = "background.npz"
 NUMBERS = "numbers.bin"  # u64 a frame, from the cascade's own index; replaces the index's numbers
 
 INDEX_RECORD = np.dtype(
@@ -36,7 +37,14 @@ RAIL_RECORD = np.dtype(
 POSE_RECORD = np.dtype(
     [("time_s", "<f8"), ("position_m", "<f4", 3), ("rotation", "<f4", 4), ("confidence", "<u4")]
 )
-RECORDS = {INDEX: INDEX_RECORD, GAPS: GAP_RECORD, RAIL: RAIL_RECORD, POSES: POSE_RECORD}
+PLACE_RECORD = np.dtype([("position_m", "<f8", 3), ("rotation", "<f8", 4)])  # a frame each
+RECORDS = {
+    INDEX: INDEX_RECORD,
+    GAPS: GAP_RECORD,
+    RAIL: RAIL_RECORD,
+    POSES: POSE_RECORD,
+    PLACES: PLACE_RECORD,
+}
 
 
 class RailEvent(IntEnum):

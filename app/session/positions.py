@@ -1,8 +1,10 @@
 """Where the radar was at each frame, from the session's time stamps and rail log."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mmsar.app.session.format import RailEvent
 from mmsar.configs.chirp import Chirp
@@ -17,14 +19,28 @@ _CRUISE_SHARE = 0.9
 
 @dataclass(frozen=True)
 class Track:
-    """The frames of one pass whose place is known."""
+    """Frames whose place is known: one pass, or the rows of a raster."""
 
     frames: Whole
     x_m: Real  # at the frame's start
     speed_m_s: Real
+    y_m: Real
+    way: Real  # 1 in a row that runs along x, -1 in one that runs back
+
+    @classmethod
+    def at_rest(cls, frames: ArrayLike) -> "Track":
+        frames = np.asarray(frames, int)
+        return cls(frames, *np.zeros((4, len(frames))))
+
+    @classmethod
+    def joined(cls, tracks: Sequence["Track"]) -> "Track":
+        return cls(*map(np.concatenate, zip(*(vars(t).values() for t in tracks), strict=True)))
+
+    def offset(self, row_offset_mm: float) -> "Track":
+        return replace(self, x_m=self.x_m + self.way * row_offset_mm / 2e3)
 
     def __getitem__(self, chosen: np.ndarray | slice) -> "Track":
-        return Track(self.frames[chosen], self.x_m[chosen], self.speed_m_s[chosen])
+        return Track(*(values[chosen] for values in vars(self).values()))
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -32,7 +48,7 @@ class Track:
     def poses(self, rows: Whole, delay_s: Real) -> tuple[Real, None]:
         """The radar's origin [..., xyz] this long into these of its frames; it does not turn."""
         x_m = self.x_m[rows, None] + self.speed_m_s[rows, None] * delay_s
-        return x_m[..., None] * np.array([1, 0, 0]), None
+        return np.stack(np.broadcast_arrays(x_m, self.y_m[rows, None], 0.0), axis=-1), None
 
 
 def start_times_s(index: np.ndarray, chirp: Chirp) -> Real:
@@ -70,7 +86,7 @@ def track_pass(index: np.ndarray, log: np.ndarray, chirp: Chirp, lookahead_s: fl
     frames, before, after = frames[known], before[known], after[known]
     settled, x_m = log["event"] == RailEvent.SETTLED, log["position_m"]
     resting = settled[before] & settled[after] & (x_m[before] == x_m[after])
-    return Track(frames, x_m[before], np.zeros(len(frames)))[resting]
+    return replace(Track.at_rest(frames), x_m=x_m[before])[resting]
 
 
 def _sweep(
@@ -82,7 +98,7 @@ def _sweep(
     running = np.logical_and.accumulate(polls["event"] == RailEvent.MOVING)
     moving, later = polls[running], polls[~running]
     if not len(moving):
-        return Track(frames, times_s, times_s)[:0]
+        return Track.at_rest([])
     start_s, rate = _fit_clock(profile, moving, order["position_m"])
     trusted_s = moving["sent_s"][-1] + (0 if len(later) else lookahead_s)
     if len(later) and abs(later["position_m"][0] - order["target_m"]) < 5 * _STEP_M:
@@ -90,9 +106,10 @@ def _sweep(
     elapsed_s = (times_s - start_s) / rate
     x_m = order["position_m"] + np.sign(travel_m) * profile.distance_at(elapsed_s)
     speed_m_s = profile.speed_at(elapsed_s + length_s / 2)
+    way = np.full(len(frames), np.sign(travel_m))
     # A constant delay only shifts a cruising aperture, but it bends one that holds a ramp.
     usable = (speed_m_s >= _CRUISE_SHARE * profile.peak_speed) & (times_s + length_s <= trusted_s)
-    return Track(frames, x_m, np.sign(travel_m) * speed_m_s / rate)[usable]
+    return Track(frames, x_m, way * speed_m_s / rate, np.zeros(len(frames)), way)[usable]
 
 
 def _fit_clock(profile: Trapezoid, polls: np.ndarray, origin_m: float) -> tuple[float, float]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mmsar.app.session import format as layout
+from mmsar.configs.calibration import load_calibration
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.radars import Cascade
 from mmsar.configs.rig import Rig
@@ -18,13 +19,14 @@ _SETTLED = 15  # frames that must all be late before a drop is believed
 
 
 class Session:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, calibration: Path | None = None) -> None:
+        """`calibration` is a file to use in place of the session's own."""
         self.folder = folder.parent if folder.name == layout.HEADER else folder
         path = self.folder / layout.HEADER
         if not path.is_file():
             raise MmsarError(
                 f"{folder} is not a session: it has no {layout.HEADER}. "
-                "Give a folder made by `mmsar capture` or `mmsar listen`."
+                "Give a folder made by `mmsar capture`, `listen` or `import`."
             )
         self.header = read_yaml(path)
         if self.header.get("format") != str(layout.VERSION):
@@ -32,7 +34,11 @@ class Session:
                 f"{path} has format {self.header.get('format')}, and this mmsar reads format "
                 f"{layout.VERSION}. Update mmsar, or restore the file."
             )
-        self.rig = validated(Rig, self.header.get("rig"), path)
+        rig = validated(Rig, self.header.get("rig"), path)
+        own = rig.calibration.beside(self.folder)
+        self.rig = rig.calibrated(
+            load_calibration(calibration) if calibration else own, calibration or path
+        )
         if self.header.get("frame_bytes") != str(self.rig.chirp.frame_bytes):
             raise MmsarError(
                 f"The chirp in {path} does not give its frame_bytes. Restore the file."
@@ -63,6 +69,10 @@ class Session:
     @property
     def poses(self) -> np.ndarray:
         return self._records[layout.POSES]
+
+    @property
+    def places(self) -> np.ndarray:
+        return self._records[layout.PLACES]
 
     def timed_index(self, frames: int) -> np.ndarray:
         """The first frames' records, numbered so that those a cascade dropped leave a gap."""

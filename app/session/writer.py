@@ -8,13 +8,12 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from mmsar.app.session import format as layout
+from mmsar.app.session.header import check_unused, write_header, write_whole, write_yaml
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.rig import Rig
 from mmsar.drivers.frame import Frame
@@ -37,11 +36,6 @@ class RailRecord:
     sweep: tuple[float, float, float] = (0, 0, 0)  # target, speed, acceleration
 
 
-def check_unused(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise MmsarError(f"{folder} already exists, and is never overwritten. Choose a new name.")
-
-
 class SessionWriter:
     """Files are unbuffered and written in an order that leaves them readable at any moment."""
 
@@ -55,14 +49,7 @@ class SessionWriter:
             name: (folder / name).open("xb", buffering=0)
             for name in (layout.FRAMES, *layout.RECORDS)
         }
-        header = {
-            "format": layout.VERSION,
-            "created": datetime.now().astimezone().isoformat(timespec="seconds"),
-            "source": source,
-            "frame_bytes": rig.chirp.frame_bytes,
-            "rig": rig.model_dump(mode="json", exclude_none=True),
-        }
-        self._write_yaml(layout.HEADER, header)
+        write_header(folder, rig, source)
         room = max(8, _QUEUE_BYTES // rig.chirp.frame_bytes)
         self._queue: queue.Queue[Frame | RailRecord | Pose | None] = queue.Queue(room)
         self._closed = threading.Event()
@@ -92,19 +79,8 @@ class SessionWriter:
             file.close()
         with suppress(OSError):  # on a full disk, the frames still open without it
             if numbers is not None:
-                self._write_whole(layout.NUMBERS, numbers.astype("<u8").tobytes())
-            self._write_yaml(layout.ENDING, ending)
-
-    def _write_yaml(self, name: str, content: Mapping[str, object]) -> None:
-        self._write_whole(name, yaml.safe_dump(dict(content), sort_keys=False).encode())
-
-    def _write_whole(self, name: str, content: bytes) -> None:
-        draft = self.folder / f"{name}.part"
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self.folder / name)
+                write_whole(self.folder / layout.NUMBERS, numbers.astype("<u8").tobytes())
+            write_yaml(self.folder / layout.ENDING, ending)
 
     def _append(self) -> None:
         writable = True

@@ -1,0 +1,1 @@
+"""Other tools' recordings, made into sessions."""

@@ -1,0 +1,79 @@
+"""A radar's and a mover's errors, and the file that holds them."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from mmsar.configs.chirp import Chirp
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.physics import LIGHT_M_S
+from mmsar.configs.section import Section, Several, Triple, validated
+from mmsar.configs.text import read_yaml
+
+VERSION = 1
+PER_CHANNEL = ("channel_gain_db", "channel_phase_deg", "channel_delay_mm")
+_Millimetres = Annotated[float, Field(ge=-1e5, le=1e5)]
+
+
+class Calibration(Section):
+    """What imaging removes. The recorded samples stay raw."""
+
+    range_bias_mm: _Millimetres = 0  # how much too far targets look
+    channel_gain_db: Several[Annotated[float, Field(ge=-60, le=60)]] = ()
+    channel_phase_deg: Several[float] = ()  # at reference_ghz
+    channel_delay_mm: Several[_Millimetres] = ()  # of range, on top of the bias
+    reference_ghz: float = Field(79, gt=1, lt=1000)
+    channels: Several[str] = ()  # as in t1r2; if absent, the values follow the chirp's order
+    bad_channels: Several[str] = ()  # left out of images
+    background: Path | None = None  # raw echoes of the empty scene
+    row_offset_mm: _Millimetres = 0  # how much further along x the forward rows truly are
+    # In place of the tracker's own:
+    time_offset_ms: float | None = Field(None, ge=-1000, le=1000)
+    lever_arm_mm: Triple | None = None
+
+    def order(self, chirp: Chirp) -> list[int]:
+        """Where each of the chirp's channels stands in the lists. Raises ValueError if nowhere."""
+        names = [name.lower() for name in self.channels] or chirp.channel_names
+        for key in PER_CHANNEL:
+            if len(getattr(self, key)) not in (0, len(names)):
+                raise ValueError(f"give calibration.{key} {len(names)} values, one a channel")
+        if not self.channels:
+            return list(range(len(names)))
+        places = {name: n for n, name in enumerate(names)}
+        if missing := [name for name in chirp.channel_names if name not in places]:
+            raise ValueError(f"the calibration lacks channel {missing[0]}; calibrate this chirp")
+        return [places[name] for name in chirp.channel_names]
+
+    def good(self, chirp: Chirp) -> NDArray[np.bool_]:
+        return ~np.isin(chirp.channel_names, [name.lower() for name in self.bad_channels])
+
+    def errors(self, chirp: Chirp) -> NDArray[np.complex64]:
+        """The factor [channel, sample] that the radar puts on ideal echoes."""
+        order = self.order(chirp)
+        gain_db, phase_deg, delay_mm = (
+            np.array(values)[order, None] if values else np.zeros((len(order), 1))
+            for values in (getattr(self, key) for key in PER_CHANNEL)
+        )
+        offset_hz = chirp.frequency_hz - self.reference_ghz * 1e9
+        late = (chirp.frequency_hz * self.range_bias_mm + offset_hz * delay_mm) * 1e-3 / LIGHT_M_S
+        turn = np.exp(1j * (np.radians(phase_deg) + 4 * np.pi * late))
+        return np.asarray(10 ** (gain_db / 20) * turn, np.complex64)
+
+    def beside(self, folder: Path) -> "Calibration":
+        """With the background's name taken as relative to this folder."""
+        path = self.background and (folder / self.background.expanduser()).absolute()
+        return self.model_copy(update={"background": path})
+
+
+def load_calibration(path: Path) -> Calibration:
+    values = read_yaml(path)
+    if (version := values.pop("format", str(VERSION))) != str(VERSION):
+        raise MmsarError(
+            f"{path} has format {version}, and this mmsar reads format {VERSION}. "
+            "Update mmsar, or restore the file."
+        )
+    values.pop("measurements", None)  # how it was made, for people to read
+    return validated(Calibration, values, path).beside(path.parent)

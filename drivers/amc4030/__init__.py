@@ -1,0 +1,1 @@
+"""The AMC4030 motion controller, through its binary serial protocol."""

@@ -1,0 +1,1 @@
+"""Readers of the files that TI's tools, MATLAB and spreadsheets write."""
