@@ -7,15 +7,15 @@ from contextlib import contextmanager
 import serial
 from serial.tools import list_ports
 
-from mmsar.configs.errors import MmsarError
+from mmsar.drivers.errors import DeviceError
 
 _MAX_BUFFER = 2**16
 
 
 class SerialLink:
-    def __init__(self, port: serial.SerialBase, device: str) -> None:
-        self._port, self._buffer = port, bytearray()
-        self.name = f"{device} on {port.port}"
+    def __init__(self, port: serial.SerialBase, error: type[DeviceError]) -> None:
+        self._port, self._error, self._buffer = port, error, bytearray()
+        self.name = f"{error.device} on {port.port}"
 
     def write(self, data: bytes) -> None:
         with self._guard():
@@ -38,22 +38,22 @@ class SerialLink:
         try:
             yield
         except OSError as error:  # pyserial's errors included
-            raise MmsarError(
+            raise self._error(
                 f"Lost the {self.name} ({error}). Check its cable and power."
             ) from error
 
 
 @contextmanager
-def open_link(url: str, device: str, setting: str) -> Iterator[SerialLink]:
+def open_link(url: str, failure: type[DeviceError], setting: str) -> Iterator[SerialLink]:
     """Open a port, or one of pyserial's URLs, at 115200 8N1."""
     try:
         port = serial.serial_for_url(url, 115200, timeout=0.02, write_timeout=1, exclusive=True)
     except (OSError, ValueError) as error:
         present = ", ".join(found.device for found in list_ports.comports()) or "none"
-        raise MmsarError(
-            f"Cannot open the {device}'s port ({error}). Plug it in, close other programs that use "
-            f"it, and set {setting} in the rig file; on Linux, join the dialout group. "
+        raise failure(
+            f"Cannot open the {failure.device}'s port ({error}). Plug it in, close other programs "
+            f"that use it, and set {setting} in the rig file; on Linux, join the dialout group. "
             f"Ports here: {present}."
         ) from error
     with port:
-        yield SerialLink(port, device)
+        yield SerialLink(port, failure)

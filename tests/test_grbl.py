@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmsar.configs.errors import MmsarError
+from mmsar.drivers.errors import RailError
 from mmsar.drivers.grbl import protocol
 from mmsar.drivers.grbl.driver import Grbl
 from mmsar.drivers.grbl.emulator import GrblEmulator
@@ -18,7 +19,7 @@ from mmsar.drivers.serial_link import open_link
 def connected(settings=None, reboots=True):
     with (
         GrblEmulator(settings, reboots) as board,
-        open_link(board.url, "rail", "mover.port") as link,
+        open_link(board.url, RailError, "mover.port") as link,
     ):
         grbl = Grbl(link, "x")
         grbl.connect()

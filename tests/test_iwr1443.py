@@ -4,6 +4,7 @@ import pytest
 
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.rig import load_rig
+from mmsar.drivers.errors import RadarError
 from mmsar.drivers.iwr1443 import protocol
 from mmsar.drivers.iwr1443.driver import Iwr1443
 from mmsar.drivers.iwr1443.emulator import Iwr1443Emulator
@@ -17,7 +18,7 @@ def connected(stock_firmware=False, timeout_s=10):
     frames = []
     with (
         Iwr1443Emulator(lambda chirp, *_: frames.append(chirp), stock_firmware) as board,
-        open_link(board.url, "radar", "radar.port") as link,
+        open_link(board.url, RadarError, "radar.port") as link,
     ):
         yield Iwr1443(link, timeout_s), board, frames
 
@@ -87,6 +88,6 @@ def test_a_silent_board_is_named():
 def test_a_missing_port_is_named(tmp_path):
     with (
         pytest.raises(MmsarError, match=r"radar\.port"),
-        open_link(str(tmp_path / "tty"), "radar", "radar.port"),
+        open_link(str(tmp_path / "tty"), RadarError, "radar.port"),
     ):
         pass

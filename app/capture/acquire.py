@@ -3,10 +3,11 @@
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from typing import Protocol
 
 from mmsar.app.capture.hand_scan import TICK_S, HandScan
-from mmsar.app.capture.job import Health, Job
+from mmsar.app.capture.job import DeviceState, Health, Job
 from mmsar.app.capture.rail_scan import RailScan, open_rail
 from mmsar.app.capture.recorder import Recorder
 from mmsar.app.capture.single_chip import connect_single_chip, open_radar
@@ -14,6 +15,7 @@ from mmsar.configs.errors import MmsarError
 from mmsar.configs.movers import Hand, Rail
 from mmsar.configs.radars import Cascade
 from mmsar.configs.rig import Rig
+from mmsar.drivers.errors import DeviceError
 from mmsar.drivers.t265.driver import open_t265
 
 Cancelled = Callable[[], bool]
@@ -27,6 +29,7 @@ class _Mover(Protocol):
     """Its long jobs yield several times a second, so that the caller can stop them."""
 
     preparing: str
+    progress: float | None
 
     def prepare(self, cancelled: Cancelled) -> Iterator[None]: ...
     def scan(self, recorder: Recorder, endless: bool) -> Generator[None, None, None]: ...
@@ -36,6 +39,7 @@ class _Elsewhere:
     """Something that mmsar neither drives nor reads."""
 
     preparing = "Starting"
+    progress: float | None = None
 
     def prepare(self, cancelled: Cancelled) -> Iterator[None]:
         yield
@@ -46,27 +50,62 @@ class _Elsewhere:
             yield
 
 
+class _Report:
+    """Tells each change of health, with the state of every device."""
+
+    def __init__(self, rig: Rig, tell: Callable[[Health], None]) -> None:
+        self.radar = ["radar"] if isinstance(rig.radar, Cascade) else ["radar", "card"]
+        self.mover = {"grbl": ["rail"], "t265": ["tracker"]}.get(rig.mover.model, [])
+        self._tell, self._last = tell, Health("Connecting")
+        self._devices: dict[str, DeviceState] = {}
+        self.mark(self.radar + self.mover, "connecting")
+
+    def __call__(self, health: Health) -> None:
+        self._last = replace(health, devices=self._devices)
+        self._tell(self._last)
+
+    def mark(self, devices: list[str], state: DeviceState) -> None:
+        self._devices = self._devices | dict.fromkeys(devices, state)
+        self(self._last)
+
+
 def acquire(job: Job, cancelled: Cancelled, tell: Callable[[Health], None]) -> None:
-    tell(Health("Connecting"))
+    report = _Report(job.rig, tell)
+    try:
+        _acquire(job, cancelled, report)
+    except DeviceError as error:
+        report.mark([error.device], "failed")
+        raise
+
+
+def _acquire(job: Job, cancelled: Cancelled, report: _Report) -> None:
     with _connect_radar(job.rig, cancelled) as radar, ExitStack() as reports, ExitStack() as moving:
         if cancelled():
             return
+        report.mark(report.radar, "ok")
         mover = moving.enter_context(_connect_mover(job.rig))
-        tell(Health(mover.preparing))
+        report.mark(report.mover, "ok")
+        report(Health(mover.preparing))
         if any(cancelled() for _ in mover.prepare(cancelled)) or cancelled():
             return
+
+        def tell(activity: str) -> None:
+            health = recorder.health(activity)
+            share = health.frames / job.frames if job.frames else mover.progress
+            report(replace(health, progress=share and min(share, 1.0)))
+
         # Left in reverse: the mover stops first, then the radar, and then the session closes.
         with (
             radar.record(job) as recorder,
             moving,
             closing(mover.scan(recorder, job.frames is not None)) as steps,
         ):
-            reports.callback(lambda: tell(recorder.health("Stopping")))
+            reports.callback(tell, "Stopping")
             for _ in steps:
                 if cancelled() or not recorder.running():
                     break
-                tell(recorder.health("Scanning"))
-            tell(recorder.health("Stopping"))
+                tell("Scanning")
+            tell("Stopping")
 
 
 def stop_everything(rig: Rig) -> None:

@@ -11,6 +11,7 @@ from mmsar.app.capture.recorder import Recorder
 from mmsar.configs.chirp import Chirp
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.radars import Cascade
+from mmsar.drivers.errors import RadarError
 from mmsar.drivers.mmwcas.commands import firmware_chunks
 from mmsar.drivers.mmwcas.driver import Mmwcas
 from mmsar.drivers.mmwcas.follower import Follower
@@ -26,7 +27,7 @@ def open_board(settings: Cascade) -> Iterator[Mmwcas]:
     try:
         tcp = socket.create_connection((str(settings.address), settings.control_port), timeout=5)
     except OSError as error:
-        raise MmsarError(
+        raise RadarError(
             f"Cannot connect to the cascade at {settings.address} ({error}). Give this computer an "
             f"address in the same /24, and check the cable. {POWER_CYCLE}"
         ) from error
@@ -45,7 +46,7 @@ def connect_cascade(
     firmware = firmware_chunks(settings.firmware)
     with Shell(settings) as shell, open_board(settings) as radar:
         if (free_gib := shell.free_bytes() / 2**30) < settings.min_free_gib:
-            raise MmsarError(
+            raise RadarError(
                 f"The cascade's SSD has {free_gib:.1f} GiB free, and a capture needs "
                 f"{settings.min_free_gib:g}. Delete recordings that you no longer need from "
                 f"{settings.directory} on the board."
@@ -73,11 +74,11 @@ class CascadeUnit:
             if time.perf_counter() - (follower.heard_s or started_s) < _SILENCE_S:
                 return
             if follower.heard_s is None:
-                raise MmsarError(
+                raise RadarError(
                     "The cascade takes every command but records nothing, as it does after about "
                     "one boot in four. Power-cycle it; a software reboot hangs it."
                 )
-            raise MmsarError(
+            raise RadarError(
                 f"No frames have come from the cascade for {_SILENCE_S:g} s. {POWER_CYCLE}"
             )
 

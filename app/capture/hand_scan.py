@@ -7,8 +7,8 @@ from collections.abc import Callable, Generator, Iterator
 import numpy as np
 
 from mmsar.app.capture.recorder import Recorder
-from mmsar.configs.errors import MmsarError
 from mmsar.configs.movers import Hand
+from mmsar.drivers.errors import TrackerError
 from mmsar.drivers.t265.driver import T265
 from mmsar.drivers.t265.pose import FAULTS, Pose, faults
 
@@ -21,6 +21,7 @@ class HandScan:
 
     def __init__(self, tracker: T265, hand: Hand) -> None:
         self._tracker, self._hand = tracker, hand
+        self.progress: float | None = 0.0
 
     def prepare(self, cancelled: Callable[[], bool]) -> Iterator[None]:
         """Tracks begun at once have come out a third too short."""
@@ -30,7 +31,7 @@ class HandScan:
             if ready_s is None and tracker.latest:
                 ready_s = time.perf_counter() + self._hand.warm_up_s
             if ready_s and time.perf_counter() > ready_s + _PATIENCE_S:
-                raise MmsarError(
+                raise TrackerError(
                     "The T265's confidence stays low. Point it at a lit scene with texture."
                 )
             time.sleep(TICK_S)
@@ -48,6 +49,7 @@ class HandScan:
             while (elapsed_s := time.perf_counter() - started_s) < self._hand.duration_s or endless:
                 time.sleep(TICK_S)
                 self._tracker.watch()
+                self.progress = elapsed_s / self._hand.duration_s
                 fault = _worst(recent)
                 if fault and fault != last:
                     recorder.note(

@@ -1,12 +1,15 @@
 """What is to be captured, and how it is going."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.rig import Rig
+
+DeviceState = Literal["connecting", "ok", "failed"]
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,7 @@ class Job:
     out: Path
     frames: int | None = None  # if given, the mover goes on until they are in
     source: str = "hardware"
+    resume: bool = False  # go on with the interrupted raster in `out`
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,9 @@ class Health:
     frames: int = 0
     lost_bytes: int = 0
     notices: tuple[str, ...] = ()  # what went wrong without ending the scan
+    # Of radar, card, rail and tracker, those that the rig has.
+    devices: Mapping[str, DeviceState] = field(default_factory=dict)
+    progress: float | None = None  # 0 to 1, if the scan has an end
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from mmsar.app.capture.recorder import Recorder
 from mmsar.app.session.format import RailEvent
 from mmsar.app.session.writer import RailRecord
 from mmsar.configs.chirp import Chirp
-from mmsar.configs.errors import MmsarError
 from mmsar.configs.movers import Rail
+from mmsar.drivers.errors import RailError
 from mmsar.drivers.grbl.driver import POLL_S, Grbl, Poll
 from mmsar.drivers.serial_link import open_link
 
@@ -22,7 +22,7 @@ _TRAVEL_MM_S = 50.0  # to the start, unless the scan itself is faster
 @contextmanager
 def open_rail(settings: Rail) -> Iterator[Grbl]:
     """Leaving, for whatever reason, stops the rail."""
-    with open_link(settings.port, "rail", "mover.port") as link:
+    with open_link(settings.port, RailError, "mover.port") as link:
         grbl = Grbl(link, settings.axis)
         grbl.connect()
         with finally_call(grbl.halt):
@@ -36,6 +36,7 @@ class RailScan:
         self._grbl, self._rail, self._chirp = grbl, rail, chirp
         self._log: Callable[[RailRecord], None] = lambda _: None
         self._pass = 0
+        self.progress: float | None = 0.0
         self._start_mm = 0.0
         self._last = grbl.poll()
 
@@ -43,19 +44,19 @@ class RailScan:
         """Refuse, before anything moves, a scan that this rail cannot make."""
         rail, axis = self._rail, self._grbl.axis
         if rail.length_mm + rail.start_mm * rail.home > axis.travel_mm:
-            raise MmsarError(
+            raise RailError(
                 f"The scan does not fit the rail's {axis.travel_mm:g} mm of travel. "
                 f"Use length_mm {axis.travel_mm - rail.start_mm * rail.home:g} or less."
             )
         self._grbl.check_move(self._last.position_mm, rail.speed_mm_s)
         fastest = (axis.acceleration_mm_s2 * rail.length_mm / 2) ** 0.5
         if rail.mode == "sweep" and rail.speed_mm_s > fastest:
-            raise MmsarError(
+            raise RailError(
                 f"At {axis.acceleration_mm_s2:g} mm/s2, ramps would take over half of the sweep. "
                 f"Use speed_mm_s {int(fastest * 10) / 10:g} or less, or a longer sweep."
             )
         if self._last.state == "Alarm" and not rail.home:
-            raise MmsarError(
+            raise RailError(
                 "The rail is locked until it is homed. Set `home: true` in the rig file."
             )
 
@@ -106,7 +107,7 @@ class RailScan:
                 return
             idle_polls += poll.state == "Idle"
             if poll.state not in _EVENTS or idle_polls > 10:
-                raise MmsarError(
+                raise RailError(
                     f"The rail stopped short, in state {poll.state}. Release any hold or door "
                     "switch, and scan again."
                 )
@@ -130,6 +131,8 @@ class RailScan:
             event = RailEvent.SETTLED
         place_m = self._along_m(poll.position_mm)
         self._log(RailRecord(event, self._pass, poll.sent_s, poll.received_s, place_m))
+        share = min(1, max(0, place_m * 1e3 / self._rail.length_mm))
+        self.progress = (self._pass + (1 - share if self._pass % 2 else share)) / self._rail.passes
         return poll
 
     def _along_m(self, machine_mm: float) -> float:

@@ -10,7 +10,6 @@ from dataclasses import asdict
 from mmsar.app.capture.job import Job, finally_call
 from mmsar.app.capture.recorder import Recorder
 from mmsar.configs.chirp import Chirp
-from mmsar.configs.errors import MmsarError
 from mmsar.configs.limits import packet_delay_us
 from mmsar.configs.radars import Card, SingleChip
 from mmsar.drivers.dca1000.driver import Dca1000
@@ -18,6 +17,7 @@ from mmsar.drivers.dca1000.frames import FrameCutter
 from mmsar.drivers.dca1000.receiver import Receiver
 from mmsar.drivers.dca1000.sockets import bind_udp, enlarge_buffer
 from mmsar.drivers.dca1000.stream import Stream
+from mmsar.drivers.errors import CardError, RadarError
 from mmsar.drivers.iwr1443.driver import Iwr1443
 from mmsar.drivers.serial_link import open_link
 
@@ -27,7 +27,7 @@ _BUFFER_S = 0.1  # of data; the kernel counts its own overhead against it too
 
 @contextmanager
 def open_radar(settings: SingleChip) -> Iterator[Iwr1443]:
-    with open_link(settings.port, "radar", "radar.port") as link:
+    with open_link(settings.port, RadarError, "radar.port") as link:
         radar = Iwr1443(link)
         radar.greet()
         yield radar
@@ -76,7 +76,7 @@ class SingleChipUnit:
         def watch() -> None:
             card.watch()
             if time.perf_counter() - (stream.heard_s or started_s) > _SILENCE_S:
-                raise MmsarError(
+                raise CardError(
                     f"No samples have come for {_SILENCE_S:g} s. Check the Ethernet cable, the "
                     f"radar's ribbon, and that the firewall admits UDP {settings.data_port}."
                 )

@@ -5,9 +5,9 @@ import socket
 import time
 
 from mmsar.configs.chirp import Chirp
-from mmsar.configs.errors import MmsarError
 from mmsar.drivers.dca1000 import protocol
 from mmsar.drivers.dca1000.protocol import Command, Status
+from mmsar.drivers.errors import CardError
 
 _RETRY_S = 0.25
 
@@ -45,12 +45,12 @@ class Dca1000:
         self._listen(None, time.perf_counter())
         status, self._status = self._status, Status(0)
         if status & (Status.DDR_FULL | Status.LVDS_BUFFER_FULL):
-            raise MmsarError(
+            raise CardError(
                 "The card's buffer overflowed, and later frames would be out of step. "
                 "Lower radar.card.packet_delay_us, or lengthen the frame period."
             )
         if status & Status.MODE_FAILURE:
-            raise MmsarError(
+            raise CardError(
                 "The card rejected its mode. Set SW2.5 to software, and power-cycle it."
             )
         if status & Status.RECORD_COMPLETE:
@@ -58,7 +58,7 @@ class Dca1000:
 
     def _command(self, command: Command, payload: bytes = b"") -> None:
         if self._ask(command, payload):
-            raise MmsarError(f"The card refused {command.name}. Power-cycle it, and try again.")
+            raise CardError(f"The card refused {command.name}. Power-cycle it, and try again.")
 
     def _ask(self, command: Command, payload: bytes = b"") -> int:
         deadline_s = time.perf_counter() + self._timeout_s
@@ -66,7 +66,7 @@ class Dca1000:
             self._udp.sendto(protocol.request(command, payload), self._card)
             if (status := self._listen(command, time.perf_counter() + _RETRY_S)) is not None:
                 return status
-        raise MmsarError(
+        raise CardError(
             f"The DCA1000 at {self._card[0]} does not answer {command.name}. Check its power and "
             "cable, that switch SW2.5 selects software configuration, and the firewall."
         )

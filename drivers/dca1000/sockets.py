@@ -3,7 +3,7 @@
 import socket
 import sys
 
-from mmsar.configs.errors import MmsarError
+from mmsar.drivers.errors import CardError
 
 _WANTED_BUFFER = 2**27
 _SO_RCVBUFFORCE = 33  # Linux; passes net.core.rmem_max, for those who may
@@ -16,7 +16,7 @@ def bind_udp(host: str, port: int) -> socket.socket:
         udp.bind((host, port))
     except (OSError, OverflowError) as error:
         udp.close()
-        raise MmsarError(
+        raise CardError(
             f"Cannot listen on {host}:{port} ({error}). Give that address to the network port "
             "that the card is on, and close mmWave Studio or any other recorder."
         ) from error

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from mmsar.configs.errors import MmsarError
+from mmsar.drivers.errors import RailError
 from mmsar.drivers.grbl import protocol
 from mmsar.drivers.serial_link import SerialLink
 
@@ -47,7 +48,7 @@ class Grbl:
         self.halt()
         self._command("$$")
         if any(not self._settings.get(base + self._index, 0) > 0 for base in (100, 110, 120, 130)):
-            raise MmsarError(
+            raise RailError(
                 f"The {self._link.name} lists no steps, rate, acceleration and travel for axis "
                 f"{self._letter}. Set $100, $110, $120 and $130 (x) or their y and z fellows."
             )
@@ -79,12 +80,12 @@ class Grbl:
         """Refuse what GRBL would silently slow down, or answer with an alarm."""
         axis = self.axis
         if speed_mm_s > axis.top_speed_mm_s:
-            raise MmsarError(
+            raise RailError(
                 f"The rail cannot do {speed_mm_s:g} mm/s (its ${110 + self._index} and step rate). "
                 f"Use speed_mm_s {int(axis.top_speed_mm_s * 10) / 10:g} or less."
             )
         if self.low_end_mm is not None and not 0 <= machine_mm - self.low_end_mm <= axis.travel_mm:
-            raise MmsarError(
+            raise RailError(
                 f"{machine_mm - self.low_end_mm:g} mm is outside the rail's travel. "
                 f"Keep start_mm plus length_mm, and any jog, within 0 to {axis.travel_mm:g}."
             )
@@ -151,7 +152,7 @@ class Grbl:
                 return True
             if (code := protocol.parse_code(line, "error")) is not None:
                 meaning = protocol.ERRORS.get(code, "see GRBL's list of error codes")
-                raise MmsarError(f"The rail refused `{text}` with error {code}: {meaning}.")
+                raise RailError(f"The rail refused `{text}` with error {code}: {meaning}.")
             if setting := protocol.parse_setting(line):
                 self._settings[setting[0]] = setting[1]
         raise self._silence()
@@ -162,9 +163,9 @@ class Grbl:
             return text and text.strip()
         if (code := protocol.parse_code(text.strip(), "ALARM")) is not None:
             meaning = protocol.ALARMS.get(code, "see GRBL's list of alarms, and home again")
-            raise MmsarError(f"The rail raised alarm {code}: {meaning}.")
+            raise RailError(f"The rail raised alarm {code}: {meaning}.")
         if protocol.is_banner(text):
-            raise MmsarError("The rail's controller restarted. Check its power, and home again.")
+            raise RailError("The rail's controller restarted. Check its power, and home again.")
         return text.strip()
 
     def _await_banner(self, timeout_s: float) -> bool:
@@ -175,8 +176,8 @@ class Grbl:
                 return True
         return False
 
-    def _silence(self) -> MmsarError:
-        return MmsarError(
+    def _silence(self) -> RailError:
+        return RailError(
             f"The {self._link.name} does not answer. Check its cable and power, and that it runs "
             "GRBL 1.1 at 115200 baud."
         )

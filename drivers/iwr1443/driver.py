@@ -3,7 +3,7 @@
 import time
 
 from mmsar.configs.chirp import Chirp
-from mmsar.configs.errors import MmsarError
+from mmsar.drivers.errors import RadarError
 from mmsar.drivers.iwr1443 import protocol
 from mmsar.drivers.serial_link import SerialLink
 
@@ -24,16 +24,16 @@ class Iwr1443:
             self._link.write(b"\n")
             reply = self._read_prompt(time.perf_counter() + 0.25)
         if reply is None:
-            raise MmsarError(
+            raise RadarError(
                 f"The {self._link.name} gives no prompt. Choose the XDS110 Application/User UART, "
                 "fit only jumper SOP0, and press NRST."
             )
         if reply.endswith(protocol.DEMO_PROMPT):
-            raise MmsarError(
+            raise RadarError(
                 f"The {self._link.name} runs TI's stock demo, which cannot stream samples. {_FLASH}"
             )
         if not reply.endswith(protocol.STREAM_PROMPT):
-            raise MmsarError(
+            raise RadarError(
                 f"The {self._link.name} runs unknown firmware ({reply[-30:]!r}). {_FLASH}"
             )
 
@@ -41,13 +41,13 @@ class Iwr1443:
         self.stop()
         for line in protocol.configuration(chirp):
             if problem := self._command(line):
-                raise MmsarError(
+                raise RadarError(
                     f"The radar refused `{line}` ({problem}). Check the chirp, then press NRST."
                 )
 
     def start(self) -> None:
         if problem := self._command("sensorStart"):
-            raise MmsarError(
+            raise RadarError(
                 f"The radar would not start ({problem}). It takes new transmitters or ADC settings "
                 "only after a reset, so press NRST; if that fails, choose a gentler chirp."
             )
@@ -61,7 +61,7 @@ class Iwr1443:
         while (reply := self._read_prompt(deadline_s)) is not None:
             if line in reply:  # other prompts are left over from greeting
                 return protocol.failure(reply.partition(line)[2])
-        raise MmsarError(
+        raise RadarError(
             f"The {self._link.name} did not answer `{line}`. Check its cable, and press NRST."
         )
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from mmsar.configs.chirp import Chirp
 from mmsar.configs.errors import MmsarError
+from mmsar.drivers.errors import RadarError
 from mmsar.drivers.mmwcas import commands
 from mmsar.drivers.mmwcas.commands import Block, Command, Event
 from mmsar.drivers.mmwcas.link import POWER_CYCLE, Board, Chip
@@ -55,7 +56,7 @@ class Mmwcas:
         for chip in self._chips:
             passed = int.from_bytes(chip.await_event(Event.RF_INIT_DONE)[:4], "little")
             if failed := ~passed & commands.CALIBRATIONS_PASSED:
-                raise MmsarError(
+                raise RadarError(
                     f"The cascade's {chip.name} chip failed its calibrations (bits {failed:#06x}). "
                     f"Check the 12 V supply. {POWER_CYCLE}"
                 )

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from mmsar.configs.errors import MmsarError
+from mmsar.drivers.errors import RadarError
 from mmsar.drivers.frame import Frame
 
 _DRAIN_S = 5.0
@@ -51,7 +51,7 @@ class Follower(threading.Thread):
             if self.frames != self._limit and not self._ending:
                 raise ConnectionError("the board hung up")
         except OSError as error:
-            self.error = MmsarError(
+            self.error = RadarError(
                 f"Lost the cascade's frames after {self.frames} ({error}). Those are saved. "
                 "Check the cable, and power-cycle the board."
             )

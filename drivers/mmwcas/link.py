@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-from mmsar.configs.errors import MmsarError
+from mmsar.drivers.errors import RadarError
 from mmsar.drivers.mmwcas import commands, messages
 from mmsar.drivers.mmwcas.commands import Command, Event
 from mmsar.drivers.mmwcas.messages import Kind, Message
@@ -48,7 +48,7 @@ class Board:
         def answers(packet: Packet) -> bool:
             acks_this = (packet.ack_code, packet.selection) == (opcode, selection)
             if packet.opcode == Op.NACK:
-                raise MmsarError(f"The cascade's board refused {opcode.name}. {POWER_CYCLE}")
+                raise RadarError(f"The cascade's board refused {opcode.name}. {POWER_CYCLE}")
             # Only the acknowledgement after processing says that a chip's interrupt has dropped.
             early = opcode == Op.SPI_WRITE and packet.ack_type != AFTER_PROCESSING
             return packet.opcode == answer and (answer != Op.ACK or (acks_this and not early))
@@ -56,7 +56,7 @@ class Board:
         self.send(request(opcode, selection, payload))
         if packet := self._wait(answers, time.perf_counter() + patience * self.timeout_s):
             return packet.payload
-        raise MmsarError(f"The cascade's board does not answer {opcode.name}. {POWER_CYCLE}")
+        raise RadarError(f"The cascade's board does not answer {opcode.name}. {POWER_CYCLE}")
 
     def take_interrupt(self, chip: int, deadline_s: float) -> bool:
         if not self._interrupts[chip]:
@@ -85,8 +85,8 @@ class Board:
             raise self._lost(error) from error
 
     @staticmethod
-    def _lost(error: Exception) -> MmsarError:
-        return MmsarError(f"Lost the cascade's control connection ({error}). {POWER_CYCLE}")
+    def _lost(error: Exception) -> RadarError:
+        return RadarError(f"Lost the cascade's control connection ({error}). {POWER_CYCLE}")
 
 
 class Chip:
@@ -121,11 +121,11 @@ class Chip:
             code = int.from_bytes(response.blocks.get(0, b"")[:2], "little")
             if harmless and code == harmless:
                 return False
-            raise MmsarError(
+            raise RadarError(
                 f"The cascade's {self.name} chip refused {block.name} with error {code}: "
                 f"{commands.explain(code)}. Check the rig's chirp and firmware."
             )
-        raise MmsarError(
+        raise RadarError(
             f"The cascade's {self.name} chip does not answer {block.name}. {POWER_CYCLE}"
         )
 
@@ -133,7 +133,7 @@ class Chip:
         deadline_s = time.perf_counter() + self._board.timeout_s
         while not self._events[event]:
             if not self._board.take_interrupt(self.selection, deadline_s):
-                raise MmsarError(
+                raise RadarError(
                     f"The cascade's {self.name} chip never reported {event.name}. {POWER_CYCLE}"
                 )
             self._fetch()
@@ -167,7 +167,7 @@ class Chip:
             return None
         for number, payload in message.blocks.items() if message.kind == Kind.EVENT else ():
             if number in commands.FAULTS:
-                raise MmsarError(
+                raise RadarError(
                     f"The {self.name} chip reports {commands.FAULTS[number]}. {POWER_CYCLE}"
                 )
             if number in set(Event):

@@ -12,8 +12,8 @@ from typing import Any, Self, TypeVar
 import asyncssh
 import numpy as np
 
-from mmsar.configs.errors import MmsarError
 from mmsar.configs.radars import Cascade
+from mmsar.drivers.errors import RadarError
 from mmsar.drivers.mmwcas.index import ENTRY, parse_index
 
 SCRIPT = Path(__file__).with_name("on_board.py").read_text(encoding="ascii")
@@ -101,7 +101,7 @@ class Shell:
         try:
             return self._loop.run_until_complete(asyncio.wait_for(work, _TIMEOUT_S))
         except (OSError, asyncssh.Error) as error:
-            raise MmsarError(
+            raise RadarError(
                 f"Cannot reach the recordings on {self._address} over ssh "
                 f"({str(error) or 'no answer'}). The board needs a minute or more after power-on; "
                 f"check its cable, and that its SSD is mounted at {self._settings.directory}."

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from mmsar.configs.errors import MmsarError
 from mmsar.configs.movers import Hand
+from mmsar.drivers.errors import TrackerError
 from mmsar.drivers.t265 import environment
 from mmsar.drivers.t265.pose import Pose
 
@@ -61,9 +61,9 @@ class T265(threading.Thread):
 
     def watch(self) -> None:
         if not self.is_alive():
-            raise MmsarError(f"No poses from the T265: {self._error}. {REPLUG}")
+            raise TrackerError(f"No poses from the T265: {self._error}. {REPLUG}")
         if time.perf_counter() - self._heard_s > 3:
-            raise MmsarError(f"The T265 has stopped sending poses. {REPLUG}")
+            raise TrackerError(f"The T265 has stopped sending poses. {REPLUG}")
 
 
 @contextmanager
@@ -88,7 +88,7 @@ def _relay(port: int) -> Iterator[Iterable[bytes]]:
 @contextmanager
 def _child(mapping: bool) -> Iterator[Iterable[bytes]]:
     if not (python := environment.interpreter()).exists():
-        raise MmsarError("The T265 needs a Python of its own. Run `mmsar setup-t265` once.")
+        raise TrackerError("The T265 needs a Python of its own. Run `mmsar setup-t265` once.")
     command = [
         str(python),
         "-I",
