@@ -1,42 +1,47 @@
 """`mmsar image`"""
 
 import argparse
-from collections import Counter
+from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 from tqdm import tqdm
 
+from mmsar.app.batch import side_by_side
 from mmsar.app.commands.shared import with_bar
-from mmsar.app.pictures import Result
+from mmsar.app.imaging import image_source, open_source
 from mmsar.app.results import check_replaceable, save_result
 from mmsar.app.session.format import HEADER
 from mmsar.app.session.reader import Session
-from mmsar.app.session.scans import Scans
 from mmsar.configs.errors import MmsarError, describe
-from mmsar.configs.methods import DEFAULT_LINE_METHOD, LINE_METHODS, LINE_WIDTH, LineMethod, Method
+from mmsar.configs.methods import Method
+from mmsar.models.arrays import Real
 from mmsar.models.devices import device
-from mmsar.models.line.methods import image_line
-from mmsar.models.scan import Scan
+from mmsar.models.line.image import LineImage
+from mmsar.models.planar.image import PlanarImage
+
+_MAX_PLANES = 10_000
 
 
 def run(options: argparse.Namespace) -> None:
     """One bad input does not stop the rest."""
     inputs = [path.parent if path.name == HEADER else path for path in options.inputs]
-    failures = []
-    for path, name in with_bar(list(zip(inputs, _names(inputs), strict=True)), "scan"):
-        out = options.out / f"{name}.npz"
-        try:
-            check_replaceable(out)
-            result, method, remark = _image(path, options)
-            save_result(result, out, f"{name}, {method}")
-            tqdm.write(f"{out}: {method}{remark}")
-        except (MmsarError, OSError, MemoryError) as error:
-            cause = describe(error)
-            failures.append(cause if str(path) in cause else f"{path}: {cause}")
-    if failures:
-        raise MmsarError("\n".join(failures))
+    names, volume_m = dict(zip(inputs, _names(inputs), strict=True)), _volume_m(options.volume)
+    outcomes = side_by_side(partial(_image, names, volume_m, options), inputs)
+    failed = defaultdict(list)
+    for path, outcome in zip(with_bar(inputs, "scan"), outcomes, strict=True):
+        if isinstance(outcome, Exception):
+            failed[describe(outcome)].append(str(path))
+        else:
+            tqdm.write(outcome)
+    if failed:
+        count = sum(map(len, failed.values()))
+        told = [f"{count} of {len(inputs)} inputs failed."] if len(inputs) > 1 else []
+        for cause, paths in failed.items():
+            named = len(paths) == 1 and paths[0] in cause
+            told.append(cause if named else f"{', '.join(paths)}: {cause}")
+        raise MmsarError(" ".join(" ".join(told).splitlines()))
 
 
 def _names(inputs: list[Path]) -> list[str]:
@@ -51,51 +56,40 @@ def _names(inputs: list[Path]) -> list[str]:
     return names
 
 
-def _image(path: Path, options: argparse.Namespace) -> tuple[Result, str, str]:
-    method, depth_m, max_range_m = options.method, options.depth, options.max_range
-    area = False  # a session's rig says which kind it is, however its mover may have wandered
-    if path.is_dir():
-        session = Session(path, options.calibration)
-        rig = session.rig
-        gate_m = None if options.volume else depth_m or rig.imaging.depth_m
-        scan = Scans(session, gate_m).whole(options.scan_pass, with_bar)
-        for notice in session.notices:
-            tqdm.write(f"{path}: {notice}")
-        max_range_m = min(max_range_m or rig.max_range_m, rig.chirp.usable_range_m)
-        depth_m = depth_m or rig.imaging.depth_m
-        if not options.volume and bool(depth_m) == bool(rig.imaging.depth_m):
-            method = method or rig.method()
-        if rig.imaging.find_depth and not options.depth:
-            depth_m, area = None, True
-    else:
-        scan = Scan.load(path)
-        area = float(np.ptp(scan.phase_centres_m[..., 1])) > LINE_WIDTH * scan.wavelength_m
-    if depth_m or options.volume or area or method not in (None, *LINE_METHODS):
-        return _image_planes(scan, method, depth_m, options)
-    method = cast(LineMethod, method or DEFAULT_LINE_METHOD)
-    result = image_line(scan, method, max_range_m, options.weights)
-    return (
-        result,
-        method,
-        f" on {device(method, options.weights)}, {len(result.targets)} targets",
+def _volume_m(volume: list[float] | None) -> Real | None:
+    if volume is None:
+        return None
+    near_m, far_m, planes = volume
+    if planes != int(planes) or planes > _MAX_PLANES:
+        raise MmsarError(f"--volume takes two depths and a count of up to {_MAX_PLANES:,} planes.")
+    return np.linspace(near_m, far_m, int(planes))
+
+
+def _image(
+    names: dict[Path, str], volume_m: Real | None, options: argparse.Namespace, path: Path
+) -> str:
+    """Writes one input's files, and returns what to say of it."""
+    out = options.out / f"{names[path]}.npz"
+    check_replaceable(out)
+    source = open_source(path, options.calibration)
+    used: list[Method] = []
+    result = image_source(
+        source,
+        options.method,
+        options.depth,
+        volume_m=volume_m,
+        max_range_m=options.max_range,
+        scan_pass=options.scan_pass,
+        weights=options.weights,
+        progress=with_bar if len(names) == 1 else iter,
+        chosen=used.append,
     )
-
-
-def _image_planes(
-    scan: Scan, method: str | None, depth_m: float | None, options: argparse.Namespace
-) -> tuple[Result, str, str]:
-    from mmsar.models.handheld.focus import image_plane  # rail scans need not load these
-    from mmsar.models.planar.methods import image_volume
-
-    if options.volume:
-        near_m, far_m, planes = options.volume
-        if method not in (None, "rma") or planes != int(planes) or planes > 10_000:
-            raise MmsarError(
-                "--volume takes two depths and a count of planes, and uses --method rma."
-            )
-        return image_volume(scan, np.linspace(near_m, far_m, int(planes))), "rma", ""
-    motorised = np.ptp(scan.phase_centres_m[..., 2]) < 1e-6  # no tracker reports so flat a path
-    method = method or ("rma" if motorised else "ifnet")
-    result = image_plane(scan, method, depth_m, options.weights)
-    where = device(cast(Method, method), options.weights)
-    return result, method, f" on {where}, at a depth of {result.depth_m:.4g} m"
+    (method,) = used
+    save_result(result, out, f"{names[path]}, {method}")
+    said = f"{out}: {method} on {device(method, options.weights)}"
+    if isinstance(result, LineImage):
+        said += f", {len(result.targets)} targets"
+    elif isinstance(result, PlanarImage):
+        said += f", at a depth of {result.depth_m:.4g} m"
+    notices = source.notices if isinstance(source, Session) else []
+    return "\n".join([*(f"{path}: {notice}" for notice in notices), said])

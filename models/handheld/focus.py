@@ -1,48 +1,5 @@
-"""IFNet's whole chain: first what the array measures of its own motion, then the network."""
+"""Another name for `image_planar`."""
 
-from dataclasses import replace
-from pathlib import Path
-
-import numpy as np
-
-from mmsar.models.arrays import Real
-from mmsar.models.handheld.overlap import corrected, has_overlap, tracking_errors
-from mmsar.models.kernels import single_threaded_blas
-from mmsar.models.planar.image import PlanarImage
 from mmsar.models.planar.methods import image_planar
-from mmsar.models.scan import Scan
 
-_WINDOW, _SHARED = 360, 80  # positions; the work grows with the cube of a window
-
-
-@single_threaded_blas()
-def image_plane(
-    scan: Scan, method: str, depth_m: float | None = None, weights: Path | None = None
-) -> PlanarImage:
-    if method != "ifnet" or not has_overlap(scan):
-        return image_planar(scan, method, depth_m, weights)
-    rough_m = depth_m or image_planar(scan, method, None, weights).depth_m
-    if (errors := _windowed_errors(scan, rough_m)) is None:
-        return image_planar(scan, method, rough_m, weights)
-    result = image_planar(corrected(scan, errors), method, depth_m, weights)
-    assert result.range_error_m is not None
-    return replace(result, range_error_m=result.range_error_m - errors[:, 2:3])
-
-
-def _windowed_errors(scan: Scan, depth_m: float) -> Real | None:
-    """Each window's depth errors are free by an offset and a slope, which its neighbour fixes."""
-    count, wavenumber = len(scan.echoes), 4 * np.pi / scan.wavelength_m
-    windows = max(1, -((_SHARED - count) // (_WINDOW - _SHARED)))
-    size = -(-(count + (windows - 1) * _SHARED) // windows)
-    errors, done = np.zeros((count, 4)), 0
-    for first in np.linspace(0, count - size, windows).astype(int):
-        part = slice(first, first + size)
-        piece = Scan(scan.echoes[part], scan.tx[part], scan.rx[part], scan.frequency_hz)
-        if (found := tracking_errors(piece, depth_m)) is None:
-            return None
-        if shared := done - first:
-            x_m = piece.tx[:, 0, 0] - piece.tx[0, 0, 0]
-            apart = np.unwrap(wavenumber * (errors[first:done, 2] - found[:shared, 2]))
-            found[:, 2] += np.polyval(np.polyfit(x_m[:shared], apart, 1), x_m) / wavenumber
-        errors[first + shared // 2 : first + size], done = found[shared // 2 :], first + size
-    return errors
+image_plane = image_planar

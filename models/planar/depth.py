@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import signal
 
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.physics import LIGHT_M_S
@@ -98,7 +97,7 @@ def strongest_depth_m(aperture: Aperture) -> float | None:
     steering = window * np.exp(-1j * np.outer(range_m, two_way_wavenumber(scan.frequency_hz)))
     power = np.mean(np.abs(echoes.reshape(-1, len(window)) @ steering.T) ** 2, axis=0)
     squared_m2 = range_m**2 - np.trace(baseline_moments_m2(scan)) / 4
-    peaks = signal.find_peaks(power)[0]
+    peaks = 1 + np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:]))
     peaks = peaks[squared_m2[peaks] > near_m**2]
     return float(np.sqrt(squared_m2[peaks[power[peaks].argmax()]])) if len(peaks) else None
 

@@ -1,0 +1,47 @@
+"""Work on several input files at once, as far as the cores and the memory allow."""
+
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+
+from mmsar.models.kernels import single_threaded_blas, thread_count
+
+_Result = TypeVar("_Result")
+_BYTES_PER_BYTE, _LEAST_BYTES = 6, 2**29  # what imaging may need, for an input's size
+
+
+def side_by_side(
+    work: Callable[[Path], _Result], paths: Sequence[Path]
+) -> Iterator[_Result | Exception]:
+    """Each path's result or its failure, in order. The kernels release the GIL, so threads do."""
+
+    def attempt(path: Path) -> _Result | Exception:
+        try:
+            return work(path)
+        except Exception as error:
+            error.__cause__ = error.__context__ = None  # their frames hold the input's arrays
+            return error.with_traceback(None)
+
+    room = psutil.virtual_memory().available // max(map(_memory_bytes, paths))
+    workers = min(thread_count(), len(paths), room)
+    if workers <= 1:
+        yield from map(attempt, paths)
+        return
+    with single_threaded_blas(), ThreadPoolExecutor(workers) as pool:
+        yield from pool.map(attempt, paths)
+
+
+def _memory_bytes(path: Path) -> int:
+    try:
+        if path.is_dir():
+            size = sum(file.stat().st_size for file in path.iterdir())
+        else:
+            with zipfile.ZipFile(path) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+    except Exception:  # the work itself will say what is wrong with it
+        size = 0
+    return _LEAST_BYTES + _BYTES_PER_BYTE * size
