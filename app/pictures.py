@@ -14,10 +14,13 @@ from mmsar.models.planar.image import PlanarImage, PlanarVolume
 Result = LineImage | PlanarImage | PlanarVolume
 
 
-def render(result: Result, title: str = "") -> Image.Image:
-    """A fan with its targets ringed, a plane, or a volume's brightest value along z."""
+def render(result: Result, title: str = "", crop: bool = True) -> Image.Image:
+    """A fan with its targets ringed, a plane, or a volume's brightest value along z.
+
+    With `crop`, a fan ends after its last bright range.
+    """
     if isinstance(result, LineImage):
-        shown = result.cropped()
+        shown = result.cropped() if crop else result
         fan = fan_of(shown.image, shown.grid, pixels=HEIGHT)
         return chart(
             fan.level_db,
@@ -38,5 +41,5 @@ def render(result: Result, title: str = "") -> Image.Image:
     )
 
 
-def draw(result: Result, path: Path, title: str) -> None:
-    render(result, title).save(path, "png", compress_level=1)
+def draw(result: Result, path: Path, title: str, crop: bool = True) -> None:
+    render(result, title, crop).save(path, "png", compress_level=1)

@@ -17,9 +17,11 @@ class Fan:
     reach_m: float  # z runs from 0 to this, and x this far to either side
 
 
-def fan_of(image: Real, grid: PolarGrid, pixels: int = 512) -> Fan:
+def fan_of(
+    image: Real, grid: PolarGrid, pixels: int = 512, range_db: float = DYNAMIC_RANGE_DB
+) -> Fan:
     peak = image.max(where=grid.visible(), initial=np.finfo(f32).tiny)
-    floor = 10 ** (-DYNAMIC_RANGE_DB / 20)
+    floor = 10 ** (-range_db / 20)
     level_db = 20 * np.log10(np.clip(image, floor * peak, peak).astype(f32) / f32(peak))
     canvas = np.full((pixels, 2 * pixels), np.nan, f32)
     _paint(level_db, canvas)
