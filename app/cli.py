@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import keyword
 import os
 import sys
 from collections.abc import Sequence
@@ -31,9 +32,8 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
-        importlib.import_module(f"mmsar.app.commands.{options.command.replace('-', '_')}").run(
-            options
-        )
+        name = options.command.replace("-", "_") + "_" * keyword.iskeyword(options.command)
+        importlib.import_module(f"mmsar.app.commands.{name}").run(options)
     except KeyboardInterrupt:
         print("mmsar: interrupted.", file=sys.stderr)
         return 130

@@ -11,12 +11,13 @@ from mmsar.configs.section import AnyCase, Section, Several
 _Places = tuple[Several[float], ...]
 _PITCH_MM = 1.9518  # the cascade's: half a wavelength at 76.8 GHz
 _CASCADE_TX = ((11, 6), (10, 4), (9, 1), *((along, 0) for along in range(32, -1, -4)))
+_BOOST_TX = ((10.692, 0), (14.487, 1.897), (18.282, 0))
+_BOOST_RX = ((0, 0), (1.897, 0), (3.795, 0), (5.692, 0))
 # Transmitters, then receivers: (along the array, across it) in mm from the leftmost receiver.
 _BOARDS: dict[str, tuple[_Places, _Places]] = {
-    "iwr1443boost": (
-        ((10.692, 0), (14.487, 1.897), (18.282, 0)),
-        ((0, 0), (1.897, 0), (3.795, 0), (5.692, 0)),
-    ),
+    "iwr1443boost": (_BOOST_TX, _BOOST_RX),
+    "iwr1843boost": (_BOOST_TX, _BOOST_RX),
+    "iwr1642boost": (_BOOST_TX[::2], _BOOST_RX),
     "mmwcas": (
         tuple(((15 + along) * _PITCH_MM, (up - 34) * _PITCH_MM) for along, up in _CASCADE_TX),
         tuple(((first + n) * _PITCH_MM, 0) for first in (11, 50, 46, 0) for n in range(4)),
@@ -25,7 +26,9 @@ _BOARDS: dict[str, tuple[_Places, _Places]] = {
 
 
 class Antennas(Section):
-    board: Annotated[Literal["iwr1443boost", "mmwcas"], AnyCase] = "iwr1443boost"
+    board: Annotated[Literal["iwr1443boost", "iwr1642boost", "iwr1843boost", "mmwcas"], AnyCase] = (
+        "iwr1443boost"
+    )
     across: bool = False  # the array lies along y, not along the scan
     reversed: bool = False  # it runs against that axis
     tx_mm: tuple[tuple[float, float], ...] | None = None  # in place of the board's

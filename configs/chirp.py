@@ -1,7 +1,8 @@
 """The waveform and the form of its samples. Only choices are stored; the rest is derived."""
 
 import math
-from typing import Annotated, Literal
+from contextlib import suppress
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +19,25 @@ ADC_BITS = (12, 14, 16)
 _Number = BeforeValidator(lambda value: int(value) if isinstance(value, str) else value)
 
 
+def _or_si(unit: float, least: float) -> BeforeValidator:
+    """No radar has a value from `least` up in the key's own unit, so it is in SI, as 77e9 is."""
+
+    def convert(value: Any) -> Any:
+        with suppress(TypeError, ValueError, OverflowError):
+            return float(value) / unit if float(value) >= least else float(value)
+        return value
+
+    return BeforeValidator(convert)
+
+
 class Chirp(Section):
-    start_ghz: float = Field(gt=1, lt=1000)
-    slope_mhz_us: float = Field(ge=0.05, le=1e5)
+    start_ghz: Annotated[float, _or_si(1e9, 1e9)] = Field(gt=1, lt=1000)
+    slope_mhz_us: Annotated[float, _or_si(1e12, 1e10)] = Field(ge=0.05, le=1e5)
     idle_us: float = Field(ge=0, le=1e6)
     adc_start_us: float = Field(ge=0, le=1e6)
     ramp_end_us: float = Field(gt=0, le=1e6)
     samples: int = Field(ge=1, le=16384)
-    sample_rate_ksps: int = Field(gt=0)
+    sample_rate_ksps: Annotated[int, _or_si(1e3, 1e6)] = Field(gt=0)
     frame_period_ms: float = Field(gt=0)
     # One chirp each, in this order; numbered from 1 as on the board.
     transmitters: Several[Annotated[int, Field(ge=1)]] = Field((1, 3), min_length=1, max_length=512)
@@ -43,6 +55,7 @@ class Chirp(Section):
     sampling: Annotated[Literal["real", "complex", "complex-2x"], AnyCase] = "complex"
     adc_bits: Annotated[Literal[12, 14, 16], _Number] = 16
     q_first: bool = False
+    paired: bool = False  # TI's recorder has put each I beside its Q
     lanes: Annotated[Literal[1, 2, 4, 16], _Number] = 4
     hardware_trigger: bool = False  # each frame waits for a pulse on SYNC_IN
 

@@ -20,11 +20,14 @@ from mmsar.configs.methods import (
 from mmsar.configs.movers import Hand, Listed, Rail, Steps
 from mmsar.configs.radars import Cascade, SingleChip
 from mmsar.configs.section import AnyCase, Section, validated
+from mmsar.configs.studio import read_json, read_log
 from mmsar.configs.text import read_yaml
-from mmsar.configs.ti_cfg import read_cfg
+from mmsar.configs.ti_cfg import Commands, read_cfg
 
 SHIPPED = Path(__file__).parent / "rigs"
 MAX_FRAME_BYTES = 2**26
+MAX_APERTURE_MM = 5000
+_READERS = {".cfg": read_cfg, ".json": read_json, ".txt": read_log, ".log": read_log}
 
 
 def _model_or(default: str) -> BeforeValidator:
@@ -40,7 +43,7 @@ class Imaging(Section):
     method: Annotated[Method | None, AnyCase] = None
     depth_m: float | None = Field(None, gt=0)  # image this plane, not range and azimuth
     find_depth: bool = False  # depth_m is only rough, so `mmsar image` looks for the focus
-    aperture_mm: float = Field(240, gt=0, le=5000)  # of the live image
+    aperture_mm: float = Field(240, gt=0, le=MAX_APERTURE_MM)  # of the live image
     max_range_m: float | None = Field(None, gt=0)
 
 
@@ -95,7 +98,9 @@ class Rig(Section):
         if self.raster and not self.imaging.depth_m:
             raise ValueError("a raster images a plane, so give imaging.depth_m")
         if isinstance(self.radar, Cascade) != (chirp.lanes == CASCADE_LANES):
-            raise ValueError("a cascade's chirp is given by its keys, without `lanes` or a .cfg")
+            raise ValueError(
+                "a cascade's chirp needs `radar.model: mmwcas`, and no other chirp suits it"
+            )
         if chirp.lanes == CASCADE_LANES and len(chirp.receivers) != 16:
             raise ValueError("a cascade records all 16 receivers, so leave out `receivers`")
         if chirp.lanes not in (CASCADE_LANES, DECODED_LANES) and max(chirp.receivers) > 4:
@@ -177,14 +182,24 @@ def load_rig(name: str | Path) -> Rig:
                 f"Give a YAML file, or one of: {', '.join(shipped_rigs())}."
             )
         path = shipped_rigs()[str(name).lower()]
-    if path.suffix.lower() == ".cfg":
+    if path.suffix.lower() in _READERS:
         raise MmsarError(f"{path} is only a chirp. Name it in a rig file, as `chirp: {path.name}`.")
-    values = read_yaml(path)
-    if isinstance(values.get("chirp"), str):
-        values["chirp"] = read_cfg(path.parent / Path(values["chirp"]).expanduser()).chirp()
-    if isinstance(named := values.get("calibration"), str):
-        values["calibration"] = load_calibration(path.parent / Path(named).expanduser())
-    if isinstance(radar := values.get("radar"), dict) and isinstance(radar.get("firmware"), str):
-        radar["firmware"] = path.parent / Path(radar["firmware"]).expanduser()
-    rig = validated(Rig, values, path)
-    return rig.calibrated(rig.calibration.beside(path.parent), path)
+    return validated(Rig, rig_settings(path), path)
+
+
+def rig_settings(path: Path) -> dict[str, Any]:
+    """A rig file's sections, with the files that it names read in."""
+    values, folder = read_yaml(path), path.parent
+    if isinstance(named := values.get("chirp"), str):
+        values["chirp"] = read_commands(folder / Path(named).expanduser()).chirp().model_dump()
+    if isinstance(named := values.get("calibration", {}), str):
+        values["calibration"] = load_calibration(folder / Path(named).expanduser()).model_dump()
+    for section, key in (("radar", "firmware"), ("calibration", "background")):
+        if isinstance(part := values.get(section), dict) and isinstance(part.get(key), str):
+            part[key] = (folder / Path(part[key]).expanduser()).absolute()
+    return values
+
+
+def read_commands(path: Path) -> Commands:
+    """A TI .cfg, or mmWave Studio's JSON or log."""
+    return _READERS.get(path.suffix.lower(), read_cfg)(path)

@@ -11,8 +11,12 @@ _Item = TypeVar("_Item")
 
 
 def _as_list(value: Any) -> Any:
-    """People write `1, 3` and `1` as readily as `[1, 3]`."""
-    return value.replace(",", " ").split() if isinstance(value, str) else value
+    """People write `1, 3`, `1; 3` and `1` as readily as `[1, 3]`."""
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0] if isinstance(value[0], str) else value
+    if not isinstance(value, str):
+        return value
+    return value.replace(";" if ";" in value else ",", " ").split()
 
 
 Several = Annotated[tuple[_Item, ...], BeforeValidator(_as_list)]

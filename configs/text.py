@@ -1,5 +1,6 @@
 """Read the small text files that people write by hand."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,20 +9,32 @@ import yaml
 from mmsar.configs.errors import MmsarError
 
 MAX_BYTES = 2**18
+_TITLE = re.compile(r"\A\w[^:\r\n]*(?=[\r\n])")  # a first line that is no setting
 
 
-def read_small_file(path: Path) -> bytes:
+def read_small_file(path: Path, limit: int = MAX_BYTES) -> bytes:
     with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)
-    if len(content) > MAX_BYTES:
+        content = file.read(limit + 1)
+    if len(content) > limit:
         raise MmsarError(
-            f"{path} is over {MAX_BYTES >> 10} KiB, so it is no settings file. Check the name."
+            f"{path} is over the limit of {limit >> 10:,} KiB for such a file. Check the name."
         )
     return content
 
 
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    return read_small_file(path, limit).decode("utf-8-sig", errors="replace")
+
+
 class _Loader(yaml.BaseLoader):
     """Leaves values as text for pydantic, since YAML would read 010 as 8 and 77e9 as a word."""
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        if self.check_event(yaml.AliasEvent):  # a few lines of them can stand for gigabytes
+            raise yaml.MarkedYAMLError(
+                problem="a value begins with *", problem_mark=self.get_mark()
+            )
+        return super().compose_node(parent, index)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping: dict[str, Any] = {}
@@ -38,13 +51,14 @@ class _Loader(yaml.BaseLoader):
 def read_yaml(path: Path) -> dict[str, Any]:
     """A mapping whose keys are in lower case and whose values are text."""
     try:
-        content = yaml.load(read_small_file(path), _Loader)
+        text = yaml.reader.Reader(read_small_file(path)).prefix(MAX_BYTES).strip("\ufeff\0")
+        content = yaml.load(_TITLE.sub("", text).replace("\t", "  "), _Loader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path
         problem = getattr(error, "problem", None) or "this is not YAML in UTF-8"
         raise MmsarError(
-            f"{place}: {problem}. Write one `key: value` a line, and indent with spaces."
+            f"{place}: {problem}. Write one `key: value` a line, and indent a section evenly."
         ) from error
     if not isinstance(content, dict):
         raise MmsarError(f"{path} holds no settings. Write one `key: value` a line.")

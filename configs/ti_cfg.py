@@ -1,13 +1,14 @@
 """TI's .cfg command files, read as a chirp."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mmsar.configs.chirp import ADC_BITS, SAMPLINGS, Chirp
+from mmsar.configs.chirp import ADC_BITS, CASCADE_LANES, SAMPLINGS, Chirp
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.section import validated
-from mmsar.configs.text import read_small_file
+from mmsar.configs.text import read_text
 
 # The commands that shape the stream, with the argument counts that they may have.
 ARGUMENT_COUNTS = {
@@ -25,6 +26,14 @@ ARGUMENT_COUNTS = {
 _NAMES = {name.lower(): name for name in ARGUMENT_COUNTS}
 
 
+def checked(name: str, words: Sequence[str | float]) -> list[float]:
+    """Raises ValueError for arguments that the command does not take."""
+    values = [float(word) for word in words]
+    if len(values) not in ARGUMENT_COUNTS[name] or not all(abs(v) < 1e15 for v in values):
+        raise ValueError(name)
+    return values
+
+
 @dataclass
 class Commands:
     """What a radar holds after some commands: the last of each counts."""
@@ -34,17 +43,15 @@ class Commands:
     profiles: dict[float, list[float]] = field(default_factory=dict)
     chirps: list[list[float]] = field(default_factory=list)
     headers: bool = False  # the stream carries more than ADC samples
+    cascade: bool = False  # four chips, whose transmitters are numbered on from the master's
 
     def flush(self) -> None:
         self.profiles.clear()
         self.chirps.clear()
         self.last.pop("frameCfg", None)
 
-    def add(self, name: str, words: list[str]) -> None:
-        """Raises ValueError for arguments that the command does not take."""
-        values = [float(word) for word in words]
-        if len(values) not in ARGUMENT_COUNTS[name] or not all(abs(v) < 2**32 for v in values):
-            raise ValueError(name)
+    def add(self, name: str, words: Sequence[str | float]) -> None:
+        values = checked(name, words)
         self.last[name] = values
         if name == "profileCfg":
             self.profiles[values[0]] = values
@@ -92,6 +99,8 @@ class Commands:
             # Only the later, two-lane chips put a subframe number first.
             "lanes": 2 if len(buffer) == 5 else 4,
         }
+        if self.cascade:
+            values |= {"lanes": CASCADE_LANES, "receivers": range(1, 17), "hardware_trigger": False}
         if len(buffer) == 4 and buffer[-2]:
             raise self._refusal("its receivers are not interleaved", "Use `testFmkCfg 0 0 0 1`")
         return validated(Chirp, values, self.source)
@@ -110,11 +119,16 @@ class Commands:
         if len({chirp[2] for chirp in used}) != 1 or any(any(chirp[3:7]) for chirp in used):
             raise self._refusal("its chirps differ in shape", "Use one profile, without variations")
         masks = [int(chirp[7]) for chirp in used]
-        if any(
-            mask.bit_count() != 1 or not mask & int(self.last["channelCfg"][1]) for mask in masks
-        ):
+        enabled = -1 if self.cascade else int(self.last["channelCfg"][1])
+        if any((mask & enabled).bit_count() > 1 for mask in masks):
             raise self._refusal(
-                "a chirp does not use exactly one of channelCfg's transmitters",
+                "a chirp fires several transmitters at once, so their echoes cannot be told apart",
+                "Record with one transmitter a chirp",
+            )
+        masks = [mask & enabled for mask in masks]
+        if not all(masks):
+            raise self._refusal(
+                "a chirp uses none of channelCfg's transmitters",
                 "End each chirpCfg with 1, 2 or 4, and enable those in channelCfg",
             )
         return self.profiles[used[0][2]], [mask.bit_length() for mask in masks]
@@ -126,19 +140,21 @@ class Commands:
 def read_cfg(path: Path) -> Commands:
     """Lines that do not shape the stream, such as detection settings, are passed over."""
     commands = Commands(str(path))
-    text = read_small_file(path).decode("utf-8-sig", errors="replace")
-    for number, line in enumerate(text.splitlines(), start=1):
-        typed, *words = re.split("%|#|//", line)[0].lower().split() or [""]
+    for number, line in enumerate(read_text(path).splitlines(), start=1):
+        line = re.split("%|#|//", line)[0].lower()
+        typed, *words = re.findall(r"""[^\s;,"']+""", line) or [""]
         if typed == "flushcfg":
             commands.flush()
         elif typed == "setprofilecfg":
             commands.headers = words != ["disable", "adc", "disable"]
         elif name := _NAMES.get(typed):
+            if len(words) not in ARGUMENT_COUNTS[name]:  # then its commas may be decimal ones
+                words = re.findall(r"""[^\s;"']+""", line.replace(",", "."))[1:]
             try:
                 commands.add(name, words)
             except ValueError:
                 raise MmsarError(
-                    f"{path}, line {number}: {name} takes {ARGUMENT_COUNTS[name][0]} numbers, "
-                    f"with spaces between and decimal points, not `{' '.join(words):.100}`."
+                    f"{path}, line {number}: {name} takes {ARGUMENT_COUNTS[name][0]} numbers. "
+                    f"Correct `{line.strip():.100}`."
                 ) from None
     return commands

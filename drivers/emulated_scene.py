@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import BarycentricInterpolator
 
+from mmsar.configs.calibration import Calibration
 from mmsar.configs.chirp import Chirp
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.configs.rig import Rig
@@ -29,6 +30,8 @@ REFLECTORS = np.array(
     ]
 )
 LETTER = "R"
+TARGET_M = 1.0  # to a lone reflector or plate, unless the rig has a depth
+_TARGET_COUNTS, _LEAKAGE_COUNTS = 600, 1500
 _NOISE_COUNTS = 120
 _NOISE_PEAK = 5 * _NOISE_COUNTS
 _GRID_M = 6e-5  # loops closer than this share one simulation
@@ -37,20 +40,30 @@ _GRID_M = 6e-5  # loops closer than this share one simulation
 class Scene:
     """A room of reflectors or, for a rig with a depth, a metal letter there.
 
-    It is seen with the errors that the rig's calibration names.
+    It is seen with the errors that the rig's calibration names, and through the leakage if a
+    background is named or the rig is miscalibrated.
     """
 
     def __init__(self, rig: Rig, faults: Faults) -> None:
         self._rig, self._rng = rig, np.random.default_rng(faults.seed)
-        self.errors = rig.calibration  # the true ones
+        self.errors = _unknown_errors(rig, self._rng) if faults.miscalibrated else rig.calibration
+        self._kind, self._leaks = faults.scene, faults.miscalibrated or rig.calibration.background
         noise = self._rng.normal(0, _NOISE_COUNTS, 2**20)
         self._noise = np.rint(noise.clip(-_NOISE_PEAK, _NOISE_PEAK)).astype(np.int16)
         self._points_m, self._amplitudes = (
             np.insert(REFLECTORS[:, :2], 1, 0, axis=1),
             REFLECTORS[:, 2],
         )
-        if depth_m := rig.imaging.depth_m:
-            ahead_m = np.add(*rig.antennas.channels_m(rig.chirp)).mean(axis=0) / 2 + [0, 0, depth_m]
+        self._depth_m = rig.imaging.depth_m or TARGET_M
+        ahead_m = np.add(*rig.antennas.channels_m(rig.chirp)).mean(axis=0) / 2 + [
+            0,
+            0,
+            self._depth_m,
+        ]
+        if self._kind != "room":
+            self._points_m = ahead_m[None]
+            self._amplitudes = np.array([0.0 if self._kind == "empty" else _TARGET_COUNTS])
+        elif rig.imaging.depth_m:
             self._points_m = np.pad(letter_m(LETTER, 1.5e-3), ((0, 0), (0, 1))) + ahead_m
             self._amplitudes = np.full(len(self._points_m), 8.0)
 
@@ -67,7 +80,11 @@ class Scene:
             )
             for a in (tx, rx)
         )
-        samples = self._echoes(tx, rx, chirp.frequency_hz) * self.errors.errors(chirp)
+        samples = self._echoes(tx, rx, chirp.frequency_hz)
+        if self._leaks:
+            gap_m = np.linalg.norm(np.subtract(*self._rig.antennas.channels_m(chirp)), axis=1)
+            samples += _tone(gap_m, chirp.frequency_hz) * np.float32(_LEAKAGE_COUNTS)
+        samples *= self.errors.errors(chirp)
         clean = to_words(samples.reshape(len(first), -1, receivers, chirp.samples), chirp)
         room = 2 ** (chirp.adc_bits - 1) - _NOISE_PEAK - 1
         words = np.clip(clean, -room, room).astype("<i2")[loops].ravel()
@@ -76,7 +93,12 @@ class Scene:
         return to_frame(words, chirp)
 
     def _echoes(self, tx: Vectors, rx: Vectors, frequency_hz: Vectors) -> NDArray[np.complex64]:
-        if not (depth_m := self._rig.imaging.depth_m):
+        if self._kind == "plate":  # a mirror
+            image = tx * [1, 1, -1] + [0, 0, 2 * self._depth_m]
+            return _tone(np.linalg.norm(image - rx, axis=2), frequency_hz) * np.float32(
+                _TARGET_COUNTS
+            )
+        if self._kind != "room" or not (depth_m := self._rig.imaging.depth_m):
             return simulate(self._points_m, self._amplitudes, tx, rx, frequency_hz).echoes.astype(
                 np.complex64, copy=False
             )
@@ -90,6 +112,23 @@ class Scene:
         turns = 2.08 * depth_m * (frequency_hz[:, None] - tones_hz) / LIGHT_M_S
         shares = (spread * np.exp(2j * np.pi * turns)).T.astype(np.complex64, order="C")
         return np.asarray(np.einsum("pct,ts->pcs", echoes, shares))
+
+
+def _tone(path_m: Vectors, frequency_hz: Vectors) -> NDArray[np.complex64]:
+    return np.exp(2j * np.pi * path_m[..., None] * frequency_hz / LIGHT_M_S).astype(np.complex64)
+
+
+def _unknown_errors(rig: Rig, rng: np.random.Generator) -> Calibration:
+    """As large as on real boards. Each transmitter and each receiver has its own delay."""
+    chirp = rig.chirp
+    delays_mm = (rng.normal(0, 4, len(side)) for side in (chirp.transmitters, chirp.receivers))
+    return Calibration(
+        range_bias_mm=rng.uniform(40, 90),
+        channel_gain_db=tuple(rng.uniform(-3, 3, chirp.channels)),
+        channel_phase_deg=tuple(rng.uniform(-180, 180, chirp.channels)),
+        channel_delay_mm=tuple(np.add.outer(*delays_mm).ravel()),
+        row_offset_mm=rng.uniform(2, 5),
+    )
 
 
 def recorded_frame(path: Path, chirp: Chirp, number: int) -> bytes:

@@ -24,10 +24,12 @@ def to_samples(words: np.ndarray, chirp: Chirp) -> NDArray[np.complex64]:
     """Signed words [..., word], or their means, as [..., receiver, sample]."""
     lead, receivers = words.shape[:-1], len(chirp.receivers)
     parts = 1 if chirp.sampling == "real" else 2
-    if chirp.lanes == DECODED_LANES:
+    if chirp.lanes == DECODED_LANES or (chirp.paired and chirp.lanes == 2):
         ordered = words
     elif chirp.lanes == CASCADE_LANES:  # each chip, each instant: I and Q of each receiver
         ordered = words.reshape(*lead, 4, chirp.samples, 4, parts).swapaxes(-2, -3)
+    elif chirp.paired and chirp.lanes == 4:
+        ordered = words.reshape(*lead, chirp.samples, 4, parts)[..., :receivers, :].swapaxes(-2, -3)
     elif chirp.lanes == 4:  # each instant: I of every receiver, then Q of every receiver
         split = words.reshape(*lead, chirp.samples, parts, 4)[..., :receivers]
         ordered = np.moveaxis(split, -1, -3)

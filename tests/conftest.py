@@ -18,6 +18,11 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 MMSAR = [sys.executable, "-m", "mmsar.app"]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_settings(tmp_path_factory):
+    os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("settings"))
+
+
 @pytest.fixture(scope="session")
 def real():
     """Other people's recordings, which are not part of this repository."""

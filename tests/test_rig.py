@@ -73,6 +73,9 @@ def test_the_packet_delay_follows_the_data_rate(rig_file):
     [
         b"\xef\xbb\xbf" + RAIL.replace("\n", "\r\n").encode(),
         RAIL.encode("utf-16"),
+        ("My rig\n\n" + RAIL.replace("  ", "\t").replace(": ", ":\t")).encode(),
+        RAIL.replace("start_ghz: 77", "start_ghz: 77e9").replace("[1, 3]", "[1; 3]").encode(),
+        RAIL.replace("ksps: 5120", "ksps: 5.12e6").replace("63.73", "63.73e12").encode(),
         RAIL.replace("samples:", "Samples:").replace("model: grbl", "MODEL: GRBL").encode(),
         RAIL.replace("[1, 3]", "1, 3").replace("start_mm: 10", "start_mm: 010").encode(),
         RAIL.replace("length_mm: 600", "length_mm: 6e2")
@@ -93,7 +96,8 @@ def test_a_rig_reads_the_same_however_it_was_saved(tmp_path, saved):
         ("63.73", "63,73", "slope_mhz_us is '63,73'"),
         ("speed_mm_s: 300", "speed_mm_s: nan", "speed_mm_s"),
         ("  samples: 256\n", "", "chirp.samples is missing"),
-        ("  idle_us", "\tidle_us", "indent with spaces"),
+        ("  idle_us", " idle_us", "line 13"),
+        ("loops: 1", "loops: *a", "begins with"),
         ("[1, 3]", "[1, 4]", "transmitters 1 to 3"),
     ],
 )

@@ -3,15 +3,51 @@
 import argparse
 import json
 from dataclasses import asdict
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from mmsar.app.session.format import HEADER
 from mmsar.app.session.reader import Session
+from mmsar.configs.errors import MmsarError
 from mmsar.configs.figures import describe_figures, figures
+from mmsar.configs.movers import Steps
+from mmsar.configs.profile import profile_settings
+from mmsar.configs.rig import Rig
+from mmsar.configs.section import validated
 
 
 def run(options: argparse.Namespace) -> None:
-    session = Session(options.session)
+    source = options.source
+    facts, rig = (
+        _profile(source) if source.is_file() and source.name != HEADER else _session(source)
+    )
+    if options.json:
+        extra = asdict(figures(rig)) | {"rig": rig.model_dump(mode="json")}
+        print(json.dumps(facts | extra, indent=2))
+        return
+    for name, value in (facts | describe_figures(rig)).items():
+        if isinstance(value, dict):
+            value = [f"{count} {kind.replace('_', ' ')}," for kind, count in value.items()]
+        if isinstance(value, list | tuple):
+            value = " ".join(map(str, value)).rstrip(",") or "none"
+        print(f"{name:20}{value}")
+
+
+def _profile(path: Path) -> tuple[dict[str, Any], Rig]:
+    """As `mmsar import` would read it."""
+    if path.suffix.lower() in (".bin", ".pcap", ".mat", ".npy", ".npz"):
+        raise MmsarError(f"{path} is not a session or a profile. Run `mmsar import` on it first.")
+    rig = validated(
+        Rig, {"mover": Steps(), "imaging": {"depth_m": 1}} | profile_settings(path), path
+    )
+    slope = {"slope_mhz_us": round(rig.chirp.true_slope_mhz_us, 4)}
+    return rig.chirp.model_dump() | slope | {"frame_bytes": rig.chirp.frame_bytes}, rig
+
+
+def _session(folder: Path) -> tuple[dict[str, Any], Rig]:
+    session = Session(folder)
     chirp, index, ending = session.rig.chirp, session.index, session.ending or {}
     duration_s = np.ptp(index["time_s"]) + chirp.frame_period_s if session.frames else 0
     facts = {
@@ -28,11 +64,4 @@ def run(options: argparse.Namespace) -> None:
         "samples": chirp.samples,
         "datagrams": {name: int(count) for name, count in ending.get("datagrams", {}).items()},
     }
-    if options.json:
-        rig = session.rig.model_dump(mode="json")
-        print(json.dumps(facts | asdict(figures(session.rig)) | {"rig": rig}, indent=2))
-        return
-    counts = ", ".join(f"{n} {name.replace('_', ' ')}" for name, n in facts["datagrams"].items())
-    shown = {"datagrams": counts or "not counted", "notices": " ".join(facts["notices"]) or "none"}
-    for name, value in (facts | shown | describe_figures(session.rig)).items():
-        print(f"{name:20}{value}")
+    return facts, session.rig

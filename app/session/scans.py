@@ -60,13 +60,22 @@ class Scans:
 
     def whole(self, scan_pass: int | None = None, progress: Progress = iter) -> Scan:
         """See whole_track for which frames it holds."""
-        scan, self._last = self.of(whole_track(self.session, scan_pass), progress), None
+        return self._intact(whole_track(self.session, scan_pass), progress)
+
+    def _intact(self, track: Aperture, progress: Progress) -> Scan:
+        scan, self._last = self.of(track, progress), None
         if scan is None:
             raise MmsarError(
-                f"Every frame of {self.session.folder} lost samples. Raise net.core.rmem_max or "
+                "No frame of the scan is whole. Raise net.core.rmem_max or "
                 "the card's packet delay, and record again."
             )
         return scan
+
+    def sample(self, track: Aperture, size_bytes: int) -> Scan:
+        """Frames from all over the track, about this much of them."""
+        count = min(len(track), max(8, size_bytes // self.session.rig.chirp.frame_bytes))
+        chosen = np.random.default_rng(0).choice(len(track), count, replace=False)
+        return self._intact(track[np.sort(chosen)], iter)
 
     def of(self, track: Aperture, progress: Progress = iter) -> Scan | None:
         """None if no chirp of the track is intact. Frames shared with the last call are reused."""

@@ -18,6 +18,11 @@ _CLOSEST_M = 4e-4  # frames nearer than this to the last one add nothing
 _REST_S, _REST_M = 0.1, 1e-3
 
 
+def mount(hand: Hand) -> Real:
+    """The radar's axes [xyz, axis] in the camera's."""
+    return np.asarray(Rotation.from_euler("xyz", hand.rotation_deg, degrees=True).as_matrix())
+
+
 class Path:
     """The radar's origin and axes in the tracker's world, at any time."""
 
@@ -30,7 +35,7 @@ class Path:
         self._values = np.concatenate(
             [np.nan_to_num(poses["position_m"]), quaternions], axis=1
         ).T.copy()
-        self._mount = Rotation.from_euler("xyz", hand.rotation_deg, degrees=True).as_matrix()
+        self._mount = mount(hand)
         self._lever_m = np.array(hand.lever_arm_mm) * 1e-3
 
     def at(self, time_s: Real) -> tuple[Real, Real]:

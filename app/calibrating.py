@@ -1,0 +1,123 @@
+"""Hand each way of calibrating what it needs of a session."""
+
+from copy import copy
+from pathlib import Path
+
+import numpy as np
+
+from mmsar.app.session.placing import passes, whole_track
+from mmsar.app.session.positions import Track, start_times_s
+from mmsar.app.session.reader import Session
+from mmsar.app.session.scans import Scans
+from mmsar.app.session.sweeps import Path as HandPath
+from mmsar.app.session.sweeps import mount, pose_faults
+from mmsar.calibration import background, channels, rows, targets, tracker
+from mmsar.calibration.measurement import Measurement
+from mmsar.configs.calibration import PER_CHANNEL
+from mmsar.configs.chirp import Chirp
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.movers import Hand
+from mmsar.configs.physics import LIGHT_M_S
+from mmsar.configs.profile import profile_settings
+from mmsar.configs.rig import Rig
+from mmsar.configs.section import validated
+from mmsar.models.scan import Scan
+
+_SAMPLE_BYTES = 2**24  # of frames; more would add nothing
+_RADAR_KEYS = {"range_bias_mm", "channels", "bad_channels", *PER_CHANNEL}
+
+
+def measure_target(session: Session, distance_m: float, plate: bool) -> Measurement:
+    """A hand is taken to hold still, since its tracker is far coarser than a wavelength."""
+    still = isinstance(session.rig.mover, Hand) or not passes(session)
+    track = Track.at_rest(np.arange(session.frames)) if still else whole_track(session)
+    scan = Scans(_without(session, _RADAR_KEYS)).sample(track, _SAMPLE_BYTES)
+    return _channels(scan, session.rig.chirp, distance_m, plate)
+
+
+def measure_background(session: Session) -> Measurement:
+    raw = _without(session, {*_RADAR_KEYS, "background"})
+    track = Track.at_rest(np.arange(session.frames))
+    return background.measure_background(Scans(raw).sample(track, _SAMPLE_BYTES))
+
+
+def measure_rows(session: Session) -> Measurement:
+    rig = session.rig
+    if not rig.raster or not (depth_m := rig.imaging.depth_m):
+        raise MmsarError(f"{session.folder} is no raster. Give a serpentine scan.")
+    scans = Scans(session, depth_m)
+    tracks = (track for track in passes(session) if isinstance(track, Track))
+    found = ((scan, float(track.way[0])) for track in tracks if (scan := scans.of(track)))
+    return rows.measure_row_offset(found, depth_m, rig.calibration.row_offset_mm)
+
+
+def measure_tracker(session: Session, distance_m: float | None) -> Measurement:
+    rig, poses = session.rig, session.poses
+    if not isinstance(rig.mover, Hand) or len(poses) < 2:
+        raise MmsarError(f"{session.folder} has no poses of a T265. Give a handheld recording.")
+    hand, chirp, scans = rig.hand, rig.chirp, Scans(session)
+    time_s = start_times_s(session.timed_index(session.frames), chirp)
+    time_s += chirp.chirps * chirp.chirp_period_s / 2
+    # One fit cannot span a leap of the tracker, so the longest stretch without one is taken.
+    edges_s = poses["time_s"][np.r_[0, np.flatnonzero(pose_faults(poses)), -1]]
+    start_s, end_s = edges_s[np.diff(edges_s).argmax() :][:2]
+    inside = (time_s > start_s + 0.2) & (time_s < end_s - 0.2) & (session.index["lost_bytes"] == 0)
+    frames = np.flatnonzero(inside)[:: int(inside.sum()) // 2000 + 1]
+    looks = (scans.of(Track.at_rest([frame])) for frame in frames)
+    range_m = [tracker.strongest_ranges_m(scan, distance_m).mean() for scan in looks if scan]
+    path = HandPath(poses, Hand(rotation_deg=(0, 0, 0)))  # the camera's own
+    axes = mount(hand)
+    tx, rx = (side @ axes.T for side in rig.antennas.channels_m(chirp))
+    believed = np.array([*hand.lever_arm_mm, hand.time_offset_ms])
+    return tracker.measure_tracker(
+        time_s[frames], np.array(range_m), path.at, (tx, rx), axes[:, 2], believed
+    )
+
+
+def measure_ti(
+    path: Path, distance_m: float | None, profile: Path | None
+) -> tuple[Measurement, Chirp]:
+    """TI's own peaks and phases are not used: they hold the wavefront's curvature, and errors."""
+    from mmsar.drivers.files.ti_calibration import read_ti_calibration  # SciPy and HDF5
+
+    frame = read_ti_calibration(path)
+    usual = {"start_ghz": 77, "idle_us": 5, "adc_start_us": 6, "ramp_end_us": 40}
+    waveform = (profile_settings(profile).get("chirp", {}) if profile else usual) | {
+        "slope_mhz_us": frame.slope_mhz_us,
+        "sample_rate_ksps": frame.sample_rate_hz / 1e3,
+        "samples": frame.echoes.shape[2],
+        "transmitters": range(1, 13),
+        "frame_period_ms": 100,
+    }
+    parts = {
+        "radar": {"model": "mmwcas"},
+        "antennas": {"across": False},
+        "mover": {"model": "steps"},
+    }
+    rig = validated(Rig, parts | {"chirp": waveform}, path)
+    tx, rx = rig.antennas.channels_m(chirp := rig.chirp)
+    scan = Scan(frame.echoes.reshape(1, chirp.channels, -1), tx[None], rx[None], chirp.frequency_hz)
+    apparent_m = frame.beat_hz * LIGHT_M_S / (2e12 * chirp.true_slope_mhz_us)
+    found = _channels(scan, chirp, distance_m or max(apparent_m, 0.1), plate=False)
+    if not distance_m:  # the file does not say where the reflector truly stood
+        del found.values["range_bias_mm"], found.quality["range_bias_mm"]
+    found.quality["apparent_range_m"] = round(apparent_m, 3)
+    return found, chirp
+
+
+def _channels(scan: Scan, chirp: Chirp, distance_m: float, plate: bool) -> Measurement:
+    channels.range_cell_m(scan.frequency_hz)
+    if distance_m > chirp.usable_range_m:
+        raise MmsarError(
+            f"The chirp reaches {chirp.usable_range_m:.3g} m. Give --distance in metres."
+        )
+    paths_m = (targets.plate_paths_m if plate else targets.reflector_paths_m)(scan, distance_m)
+    flat = targets.flattened(scan, paths_m)
+    return channels.measure_channels(flat, scan.frequency_hz, chirp.channel_names, distance_m)
+
+
+def _without(session: Session, keys: set[str]) -> Session:
+    bare, calibration = copy(session), session.rig.calibration
+    values = calibration.model_dump(exclude=keys)
+    bare.rig = session.rig.calibrated(type(calibration)(**values), session.folder)
+    return bare

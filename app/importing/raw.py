@@ -1,0 +1,152 @@
+"""Raw captures of a DCA1000 or a cascade, checked against the profile and copied frame by frame."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from mmsar.app.importing.draft import Draft
+from mmsar.app.importing.order import loop_bytes, mostly_far, order_problem, width_problem
+from mmsar.app.importing.period import period_problem, size_remedy, typical_unlikeness, unlikeness
+from mmsar.app.importing.request import Request
+from mmsar.configs.chirp import CASCADE_LANES, Chirp
+from mmsar.configs.errors import MmsarError
+from mmsar.drivers.dca1000.frames import FrameCutter
+from mmsar.drivers.files.cascade import cascade_frames
+from mmsar.drivers.files.dca1000 import cut_frames, has_packets
+from mmsar.drivers.frame import Frame
+
+Capture = Sequence[Path]
+Progress = Callable[[Sequence[Capture]], Iterable[Capture]]
+_HEAD_BYTES = 2**21
+_ALIKE = 0.3  # loops less unlike than this are surely cut in the right places
+
+
+def copy_captures(
+    captures: Sequence[Capture], request: Request, chirp: Chirp, draft: Draft, progress: Progress
+) -> None:
+    if request.row_step_mm and len(captures) == 1 and not request.row_frames:
+        raise MmsarError(
+            "With --row-step-mm each capture is one row, and there is only one. Name them all, or "
+            "give --row-frames if this one holds every row."
+        )
+    first = 0  # the number of the row's first frame
+
+    def add(frame: Frame) -> None:
+        nonlocal first
+        if request.row_frames and frame.number - first >= request.row_frames:
+            first += request.row_frames
+            draft.next_row()
+        draft.add(frame, frame.number - first)
+
+    for n, capture in enumerate(progress(captures)):
+        if request.row_step_mm:
+            draft.next_row()
+        before, first = draft.frames, -draft.rows[-1]
+        if chirp.lanes == CASCADE_LANES:
+            for frame in cascade_frames(capture[0], chirp):
+                if not draft.frames and not request.trust_profile:
+                    _refuse(capture, order_problem(bytes(frame.data), chirp))
+                add(frame)
+        else:
+            if n == 0 and not request.trust_profile:
+                _check_words(capture, chirp, draft.notices)
+            _copy(capture, chirp, request.trust_profile, add, draft.notices)
+        if draft.frames == before:
+            raise MmsarError(
+                f"{capture[0]} holds no whole frame. Leave it out, or record it again."
+            )
+
+
+def _check_words(capture: Capture, chirp: Chirp, notices: list[str]) -> None:
+    if not (head := _head(capture, chirp)):
+        raise MmsarError(f"{capture[0]} holds no samples, or only zeros. Record it again.")
+    _refuse(
+        capture,
+        width_problem(head, chirp) or period_problem(head, chirp) or order_problem(head, chirp),
+    )
+    if mostly_far(head, chirp):
+        notices.append(
+            "Nearly all echoes lie beyond half of the range. If the scene is nearer, I and Q are "
+            f"swapped: import again with --set q_first={str(not chirp.q_first).lower()}."
+        )
+
+
+def _refuse(capture: Capture, problem: str | None) -> None:
+    if problem:
+        raise MmsarError(
+            f"{capture[0]} does not match the profile: {problem}. "
+            "(--trust-profile imports it as it is.)"
+        )
+
+
+def _head(capture: Capture, chirp: Chirp) -> bytes:
+    """The first stretch, without zeros at its end."""
+    found: list[Frame] = []
+    cutter = FrameCutter(max(_HEAD_BYTES, 4 * loop_bytes(chirp)), found.append)
+    cutter.limit = 1
+    cut_frames(capture, cutter)
+    cutter.finish_frame()
+    data = found[0].data if found else b""
+    return bytes(data[: -(-len(data.rstrip(b"\0")) // 16) * 16])
+
+
+def _copy(
+    capture: Capture, chirp: Chirp, trusted: bool, add: Callable[[Frame], None], notices: list[str]
+) -> None:
+    count = 0
+
+    def deliver(frame: Frame) -> None:
+        nonlocal count
+        frame.number, count = count, count + 1
+        add(frame)
+
+    cutter, size = FrameCutter(chirp.frame_bytes, deliver), sum(p.stat().st_size for p in capture)
+    bare = not has_packets(capture)
+    if bare and size % chirp.frame_bytes and not trusted:
+        _check_size(capture, size, chirp)
+        if (slip := _slip(capture, chirp)) is not None:
+            cutter.limit = slip
+            notices.append(
+                f"{capture[0].name} lost bytes without a trace, and its frames slip from frame "
+                f"{slip} on. Those are left out; the capture with packet headers would keep them."
+            )
+    cut_frames(capture, cutter)
+    if cutter.inside_frame:
+        if not bare and not count:
+            _check_size(capture, len(_head(capture, chirp)), chirp)
+        notices.append(f"{capture[0].name} ends inside frame {count}, which is left out.")
+
+
+def _check_size(capture: Capture, size: int, chirp: Chirp) -> None:
+    """A capture may be cut short, but hardly just between two chirps."""
+    cut_short = size > chirp.frame_bytes and size % chirp.chirp_bytes
+    if not cut_short or typical_unlikeness(_head(capture, chirp), chirp) > _ALIKE:
+        _refuse(
+            capture,
+            f"its {size:,} bytes are {size / chirp.frame_bytes:.2f} frames of "
+            f"{chirp.frame_bytes:,}. {size_remedy(size, chirp)}",
+        )
+
+
+def _slip(capture: Capture, chirp: Chirp) -> int | None:
+    """The first frame that a loss has shifted: there, a loop is quite unlike the one before."""
+    size, last = loop_bytes(chirp), b""
+    steps: list[np.ndarray] = []
+
+    def compare(block: Frame) -> None:
+        nonlocal last
+        steps.append(unlikeness(last + bytes(block.data), chirp))
+        last = bytes(block.data[-size:])
+        for start, length in block.gaps:  # the zeros of a marked loss shift nothing
+            shift = len(block.data) // size - len(steps[-1])
+            steps[-1][max(0, start // size - shift) : (start + length) // size + 2 - shift] = 0
+
+    cutter = FrameCutter(size * max(1, _HEAD_BYTES // size), compare)
+    cut_frames(capture, cutter)
+    cutter.finish_frame()
+    found = np.concatenate(steps)
+    around = sliding_window_view(np.pad(found, 8, "reflect"), 17)
+    breaks = np.flatnonzero(found > 0.1 + 2.5 * np.median(around, axis=1))
+    return int(breaks[0]) // chirp.loops if len(breaks) else None

@@ -1,0 +1,83 @@
+"""What the echoes tell of an imported scan: its kind, its depth, and how its rows lie."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mmsar.app.calibrating import measure_rows
+from mmsar.app.session.header import write_header
+from mmsar.app.session.placing import passes, whole_track
+from mmsar.app.session.reader import Session
+from mmsar.app.session.scans import Scans
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.methods import LINE_WIDTH
+from mmsar.configs.movers import Steps
+from mmsar.configs.rig import Rig
+from mmsar.models.scan import Scan
+
+SOURCE = "import"
+_SAMPLE_BYTES = 2**23
+
+
+def survey(folder: Path, rig: Rig, findings: list[str]) -> None:
+    """Writes the header, with what was found."""
+
+    def reopened(changed: Rig) -> Session:
+        write_header(folder, changed, SOURCE)
+        return Session(folder)
+
+    session = reopened(rig)
+    sample = Scans(session).sample(whole_track(session), _SAMPLE_BYTES)
+    if rig.imaging.find_depth:
+        wide = np.ptp(sample.phase_centres_m[..., 1]) > LINE_WIDTH * sample.wavelength_m
+        planar = rig.raster or wide or rig.chirp.samples == 1
+        depth_m = _depth_m(session, sample) if planar else None
+        imaging = rig.imaging.model_copy(update={"depth_m": depth_m, "find_depth": bool(planar)})
+        session = reopened(rig := rig.model_copy(update={"imaging": imaging}))
+        if depth_m:
+            findings.append(f"The strongest echo is at a depth of about {depth_m:.3f} m.")
+    if isinstance(rig.mover, Steps) and rig.mover.serpentine and not rig.calibration.row_offset_mm:
+        try:
+            rows = measure_rows(session)
+        except MmsarError as error:
+            findings.append(f"The rows stay as they are. {error}")
+        else:
+            session = reopened(
+                rig.calibrated(rig.calibration.model_copy(update=rows.values), SOURCE)
+            )
+            findings.append(f"Corrected a row offset of {rows.values['row_offset_mm']:.2f} mm.")
+    if isinstance(rig.mover, Steps) and rig.mover.step_mm and _runs_backwards(session):
+        findings.append(
+            "The receivers see the scene pass the other way than the step says, which blurs the "
+            f"image. Import again with --step-mm {-rig.mover.step_mm:g}."
+        )
+
+
+def _depth_m(session: Session, sample: Scan) -> float:
+    from mmsar.models.planar.aperture import Aperture  # a line needs none of Numba's start-up
+    from mmsar.models.planar.depth import find_depth, strongest_depth_m
+
+    found_m = strongest_depth_m(Aperture(sample)) or find_depth(Aperture(Scans(session).whole()))
+    return round(found_m, 4)
+
+
+def _runs_backwards(session: Session) -> bool:
+    """A receiver sees now what its neighbour saw when their phase centres were in one place."""
+    rig, tracks = session.rig, passes(session)
+    if (
+        len(rig.chirp.receivers) < 4
+        or rig.antennas.across
+        or rig.step_m > rig.chirp.wavelength_m / 2
+    ):
+        return False
+    track = tracks[len(tracks) // 2]
+    most = max(64, _SAMPLE_BYTES // rig.chirp.frame_bytes)
+    scan = Scans(session).of(track[max(0, (len(track) - most) // 2) :][:most])
+    if scan is None or len(scan.echoes) < 64:
+        return False
+    x_m = scan.phase_centres_m[..., 0]
+    lag = round((x_m[0, 3] - x_m[0, 0]) / (x_m[1, 0] - x_m[0, 0]))
+    # Differences along the scan drop the leakage and the broad echoes, which match either way.
+    first, last = np.diff(scan.echoes[:, [0, 3]], axis=0).swapaxes(0, 1)
+    right, wrong = (abs(np.vdot(np.roll(first, -n, axis=0), last)) for n in (lag, -lag))
+    return bool(wrong > max(1.3 * right, 0.2 * np.linalg.norm(first) * np.linalg.norm(last)))

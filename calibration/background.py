@@ -1,0 +1,33 @@
+"""The echoes of an empty scene: leakage between the antennas, the radome, the mount."""
+
+import numpy as np
+
+from mmsar.calibration.channels import profiles, range_cell_m
+from mmsar.calibration.measurement import Measurement, Plot
+from mmsar.configs.errors import MmsarError
+from mmsar.models.scan import Scan
+
+
+def measure_background(raw: Scan) -> Measurement:
+    """The first half of the recording is tried on the second, to say how well it will cancel."""
+    if (count := len(raw.echoes)) < 2:
+        raise MmsarError("A background needs two frames or more. Record for longer.")
+    later = raw.echoes[count // 2 :]
+    cell_m = range_cell_m(raw.frequency_hz)
+    range_m = np.arange(len(raw.frequency_hz)) * cell_m / 2
+    before, after = (
+        np.mean(np.abs(profiles(echoes, raw.frequency_hz, range_m)) ** 2, axis=(0, 1)) + 1e-12
+        for echoes in (later, later - raw.echoes[: count // 2].mean(axis=0))
+    )
+    peak = before.argmax()
+    quality: dict[str, float | str] = {
+        "frames": count,
+        "strongest_at_m": round(float(range_m[peak]), 3),
+        "suppression_db": round(float(10 * np.log10(before[peak] / after[peak])), 1),
+    }
+    curves = {
+        name: (range_m, 10 * np.log10(power))
+        for name, power in (("as recorded", before), ("background removed", after))
+    }
+    plot = Plot("The empty scene", "range (m), with the bias", "dB re 1 count", curves)
+    return Measurement({}, quality, [plot], raw.echoes.mean(axis=0))

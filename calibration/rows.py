@@ -1,0 +1,90 @@
+"""The shift between a serpentine raster's forward and backward rows, from any scene."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from mmsar.calibration.measurement import Measurement, Plot
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.physics import LIGHT_M_S
+from mmsar.models.arrays import Complex, Real
+from mmsar.models.scan import Scan
+
+_LEAST_COHERENCE = 0.5
+_MODES = 512
+
+
+@dataclass(frozen=True)
+class _Row:
+    values: Complex  # [position, channel]: the echoes from the depth
+    x_m: Real
+    way: float
+    wavelength_m: float
+
+    @classmethod
+    def of(cls, scan: Scan, way: float, depth_m: float) -> "_Row":
+        steering = np.exp(-4j * np.pi * scan.frequency_hz * depth_m / LIGHT_M_S)
+        values = scan.echoes[:, :: scan.tx.shape[1] // 16 + 1] @ steering.astype(np.complex64)
+        return cls(values, scan.phase_centres_m[..., 0].mean(axis=1), way, scan.wavelength_m)
+
+
+def measure_row_offset(
+    rows: Iterable[tuple[Scan, float]], depth_m: float, applied_mm: float
+) -> Measurement:
+    """Each row comes with its way, 1 or -1, and with `applied_mm` already in its positions.
+
+    Neighbouring rows see nearly the same. A slanted object shifts each from the last as well, but
+    always one way, while the offset alternates. So the two kinds of neighbours are compared.
+    """
+    lines = [_Row.of(scan, way, depth_m) for scan, way in rows if len(scan.echoes) >= 16]
+    if len({a.way for a, b in pairwise(lines) if a.way == -b.way != 0}) < 2:
+        raise MmsarError("A row offset needs three rows or more of a serpentine raster. Scan one.")
+    step_m = np.median(np.abs(np.diff(lines[0].x_m)))
+    kx = np.linspace(-1, 1, _MODES) * np.pi / max(step_m, lines[0].wavelength_m / 3)
+    offset_m = 0.0
+    for _ in range(2):  # the rows' fading ends draw the first estimate towards zero
+        shift_m, match = _compare(lines, kx, offset_m)
+        offset_m = float(shift_m[match.argmax()])
+    if match.max() < _LEAST_COHERENCE:
+        raise MmsarError(
+            f"Neighbouring rows are too unlike (coherence {match.max():.2f}) to tell their offset. "
+            "Scan a strong, small object with rows under a wavelength apart."
+        )
+    offset_mm = round(applied_mm + offset_m * 1e3, 2)
+    curve = {"": (applied_mm + shift_m * 1e3, match)}
+    return Measurement(
+        {"row_offset_mm": offset_mm},
+        {"row_offset_mm": offset_mm, "coherence": round(float(match.max()), 3)},
+        [Plot("Match of neighbouring rows", "row offset (mm)", "coherence", curve)],
+    )
+
+
+def _compare(lines: list[_Row], kx: Real, offset_m: float) -> tuple[Real, Real]:
+    """Offsets around this one, and how well the rows match at each."""
+    places = [line.x_m + line.way * offset_m / 2 for line in lines]
+    low_m, high_m = np.median([(x_m.min(), x_m.max()) for x_m in places], axis=0)
+    span_m = (low_m + abs(offset_m) / 2, high_m - abs(offset_m) / 2)
+    spectra = (
+        _spectrum(line.values, x_m, span_m, kx) for line, x_m in zip(lines, places, strict=True)
+    )
+    sums = {way: np.zeros(len(kx), complex) for way in (1.0, -1.0)}
+    for (last, before), (line, now) in pairwise(zip(lines, spectra, strict=True)):
+        if line.way == -last.way:
+            sums[line.way] += np.vecdot(before, now)
+    # Evened out, so that the fine detail, which tells the shift best, has a say.
+    product = sums[1] * sums[-1].conj()
+    product /= np.abs(product) ** 0.75 + 1e-30
+    count = 64 * _MODES
+    match = np.abs(np.fft.fftshift(np.fft.fft(product, count))) / (np.abs(product).sum() + 1e-30)
+    return offset_m + np.fft.fftshift(np.fft.fftfreq(count)) * np.pi / (kx[1] - kx[0]), match
+
+
+def _spectrum(values: Complex, x_m: Real, span_m: tuple[float, float], kx: Real) -> Complex:
+    """[kx, channel]. A row's ends and the leakage do not move with the scene, so both are faded."""
+    share = ((x_m - span_m[0]) / (span_m[1] - span_m[0])).clip(0, 1)
+    window = np.sin(np.pi * share).clip(0, 0.5) ** 2 + 1e-9
+    values = (values - np.average(values, axis=0, weights=window)) * window[:, None]
+    phase = np.outer(kx, x_m).astype(np.float32)
+    return np.asarray((np.cos(phase) - 1j * np.sin(phase)) @ values.astype(np.complex64))

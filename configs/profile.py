@@ -1,0 +1,38 @@
+"""The settings of a recording that other software made, from whichever file holds them."""
+
+from pathlib import Path
+from typing import Any
+
+from mmsar.configs.chirp import CASCADE_LANES, Chirp
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.rig import read_commands, rig_settings
+
+
+def profile_settings(path: Path) -> dict[str, Any]:
+    """A rig's sections, unchecked. Only a rig file gives more than the radar and the chirp."""
+    if path.suffix.lower() in (".yaml", ".yml"):
+        return rig_settings(path)
+    commands = read_commands(path)
+    chirp = commands.chirp()
+    if commands.headers:
+        raise MmsarError(
+            f"{path} mixes headers or user data with the samples, so frames cannot be told "
+            "apart. Start the radar with `setProfileCfg disable ADC disable`."
+        )
+    radar = {"model": "mmwcas" if chirp.lanes == CASCADE_LANES else "iwr1443"}
+    return {"radar": radar, "chirp": chirp.model_dump()}
+
+
+def check_antennas_known(chirp: Chirp, source: object) -> None:
+    """For settings that name no board. The other 77 GHz boards share all but transmitter 2."""
+    if not 76 <= chirp.start_ghz <= 81:
+        raise MmsarError(
+            f"{source} is for another chip, at {chirp.start_ghz:g} GHz, whose antennas lie "
+            "elsewhere. Give a rig file that names it as the chirp and lists antennas.tx_mm and "
+            "rx_mm."
+        )
+    if chirp.lanes == 2 and set(chirp.transmitters) == {1, 2}:
+        raise MmsarError(
+            f"{source} is for another chip, and the place of its transmitter 2 depends on the "
+            "board. Set antennas.board to iwr1642boost or iwr1843boost."
+        )

@@ -1,0 +1,161 @@
+"""mmWave Studio's .mmwave.json and LogFile.txt, read as the commands of a .cfg."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from mmsar.configs.chirp import SLOPE_STEP_MHZ_US
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.text import read_small_file, read_text
+from mmsar.configs.ti_cfg import Commands, checked, read_cfg
+
+_START_STEP_GHZ = 3.6 / 2**26
+_CHIPS = 4  # of a cascade
+_PROFILE = (
+    "profileId startFreqConst_GHz idleTimeConst_usec adcStartTimeConst_usec rampEndTime_usec "
+    "txOutPowerBackoffCode? txPhaseShifter? freqSlopeConst_MHz_usec txStartTime_usec? "
+    "numAdcSamples digOutSampleRate hpfCornerFreq1? hpfCornerFreq2? rxGain_dB?"
+)
+_CHIRP = (
+    "chirpStartIdx chirpEndIdx profileId startFreqVar_MHz? freqSlopeVar_KHz_usec? "
+    "idleTimeVar_usec? adcStartTimeVar_usec? txEnable"
+)
+_FRAME = (
+    "chirpStartIdx chirpEndIdx numLoops numFrames? framePeriodicity_msec triggerSelect? "
+    "frameTriggerDelay?"
+)
+_CALL = re.compile(r"API:\s*(\w+)[,;\t](.*)", re.IGNORECASE)
+
+
+def read_json(path: Path) -> Commands:
+    commands = Commands(str(path))
+    try:
+        content = json.loads(read_small_file(path), object_hook=_lower_keys)
+        devices = sorted(content["mmwavedevices"], key=lambda d: _values(d, "mmWaveDeviceId?"))
+        rf = devices[0]["rfconfig"]
+        if not re.match("legacy|single", rf.get("waveformtype", "legacy"), re.IGNORECASE):
+            commands.add("dfeDataOutputMode", [3])
+            return commands
+        commands.add("adcCfg", _values(rf["rladcoutcfg_t"]["fmt"], "b2AdcBits b2AdcOutFmt"))
+        commands.add("channelCfg", _values(rf["rlchancfg_t"], "rxChannelEn txChannelEn cascading?"))
+        commands.add("frameCfg", _values(rf["rlframecfg_t"], _FRAME))
+        for profile in rf["rlprofiles"]:
+            _add_profile(commands, _values(profile["rlprofilecfg_t"], _PROFILE))
+        chips = [
+            [_values(chirp["rlchirpcfg_t"], _CHIRP) for chirp in device["rfconfig"]["rlchirps"]]
+            for device in devices
+        ]
+        _add_chirps(commands, chips)
+        order = devices[0].get("rawdatacaptureconfig", {}).get("rldevdatafmtcfg_t", {})
+        _add_order(commands, *_values(order, "iqSwapSel? chInterleave?"))
+    except json.JSONDecodeError as error:
+        raise MmsarError(
+            f"{path}, line {error.lineno}: {error.msg}. Mend the JSON, or export it again."
+        ) from None
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as e:
+        cause = f"it lacks {e}" if isinstance(e, KeyError) else f"a value is wrong ({e!s:.80})"
+        raise MmsarError(
+            f"{path} is not a whole mmWave Studio profile: {cause}. "
+            "Give the .mmwave.json that Studio exports, not the .setup.json."
+        ) from None
+    return commands
+
+
+def read_log(path: Path) -> Commands:
+    """Calls repeat as the user tries settings. The last before the last capture count."""
+    lines = read_text(path, limit=2**24).splitlines()
+    calls = [
+        (number, found[1].lower(), re.split(r"\s*[,;\t]\s*", found[2].strip()))
+        for number, line in enumerate(lines, start=1)
+        if (found := _CALL.search(line))
+    ]
+    if not calls:  # a .cfg that was saved as text
+        return read_cfg(path)
+    end = max((n for n, name, _ in calls if name == "sensorstart"), default=len(lines))
+    commands, cascade = Commands(str(path)), False
+    chips: list[dict[float, list[float]]] = [{}]
+    for number, name, words in (call for call in calls if call[0] <= end):
+        try:
+            if name == "select_capture_device":
+                cascade = words[0].lower().startswith("tda")
+            elif name == "chirpconfig":
+                chirp = checked("chirpCfg", words[:8])
+                # A cascade's log names no chip: each has its turn, the master first.
+                if cascade and chirp[0] in chips[-1]:
+                    chips.append({})
+                chips[-1].pop(chirp[0], None)
+                chips[-1][chirp[0]] = chirp
+            elif name.endswith("config"):
+                _add_call(commands, name, words)
+        except (ValueError, IndexError, OverflowError):
+            raise MmsarError(
+                f"{path}, line {number}: a call is cut short or holds no numbers. "
+                "Give the log as mmWave Studio wrote it."
+            ) from None
+    _add_chirps(commands, [list(chip.values()) for chip in chips[-_CHIPS:]])
+    return commands
+
+
+def _add_call(commands: Commands, name: str, words: list[str]) -> None:
+    """The log has the chip's own units, and two pairs in the other order."""
+
+    def numbers(*scales: float) -> list[float]:
+        return [round(float(words[n]) * scale, 6) for n, scale in enumerate(scales)]
+
+    if name == "channelconfig":
+        commands.add("channelCfg", [*numbers(1, 1)[::-1], 0])
+    elif name == "adcoutconfig":
+        commands.add("adcCfg", numbers(1, 1))
+    elif name == "datafmtconfig":
+        _add_order(commands, *numbers(1, 1, 1, 1, 1)[3:])
+    elif name == "profileconfig":
+        scales = (1, _START_STEP_GHZ, 0.01, 0.01, 0.01, 1, 1, SLOPE_STEP_MHZ_US, 0.01, *[1] * 5)
+        _add_profile(commands, numbers(*scales))
+    elif name == "frameconfig":
+        first, last, frames, loops, period_ms = numbers(1, 1, 1, 1, 5e-6)
+        commands.add("frameCfg", [first, last, loops, frames, period_ms, 1, 0])
+
+
+def _add_profile(commands: Commands, values: list[float]) -> None:
+    """Studio takes the nearest slope, so lift it just clear of the firmware's truncation."""
+    values[7] = round(round(values[7] / SLOPE_STEP_MHZ_US) * SLOPE_STEP_MHZ_US + 1e-6, 6)
+    values[13] = int(values[13]) & 0x3F  # the register's upper bits hold the RF gain target
+    commands.add("profileCfg", values)
+
+
+def _add_order(commands: Commands, swap: float, blocks: float) -> None:
+    """A block for each receiver marks the two-lane chips."""
+    commands.add("adcbufCfg", [-1, 0, swap, 1, 1] if blocks else [0, swap, 0, 1])
+
+
+def _add_chirps(commands: Commands, chips: list[list[list[float]]]) -> None:
+    if len(chips) not in (1, _CHIPS):
+        raise MmsarError(
+            f"{commands.source} sets up {len(chips)} chips. Give one chip's or a whole cascade's."
+        )
+    commands.cascade = len(chips) == _CHIPS
+    merged: dict[int, list[float]] = {}
+    for chip, chirps in enumerate(chips):
+        own = {
+            index: chirp
+            for chirp in (checked("chirpCfg", values) for values in chirps)
+            for index in range(max(0, int(chirp[0])), min(int(chirp[1]), 511) + 1)
+        }
+        for index, chirp in own.items():
+            mask = int(merged.get(index, [0])[-1]) | (int(chirp[7]) & 7) << 3 * chip
+            merged[index] = [index, index, *chirp[2:7], mask]
+    for chirp in merged.values():
+        commands.add("chirpCfg", chirp)
+
+
+def _lower_keys(mapping: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower(): value for key, value in mapping.items()}
+
+
+def _values(section: dict[str, Any], keys: str) -> list[float]:
+    """A key that ends in ? may be absent. Masks come as text such as 0xF."""
+    found = (
+        section.get(key[:-1], 0) if key[-1] == "?" else section[key] for key in keys.lower().split()
+    )
+    return [int(v, 16) if str(v).lower().startswith("0x") else float(v) for v in found]

@@ -1,0 +1,133 @@
+"""A table of the radar's poses, as people and spreadsheets save it."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.text import read_text
+
+MAX_BYTES = 2**27
+_LENGTHS = {"": 1.0, "m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "in": 0.0254}
+_UNITS = {
+    **dict.fromkeys("xyz", _LENGTHS),
+    **{name: {"": 1.0} for name in ("qx", "qy", "qz", "qw", "frame")},
+    "time": {"": 1.0, "s": 1.0, "ms": 1e-3},
+}
+_ALIASES = {"t": "time", "timestamp": "time", "tx": "x", "ty": "y", "tz": "z"}
+_TURN = ("qx", "qy", "qz", "qw")
+_UNNAMED = {3: ["x", "y", "z"], 7: ["x", "y", "z", *_TURN]}
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_HEADER = "Begin it with a line such as `x_mm,y_mm,z_mm`, and save it as CSV in UTF-8"
+_Rows = list[tuple[int, list[str]]]  # with their line numbers
+
+
+@dataclass(frozen=True)
+class PoseTable:
+    position_m: NDArray[np.float64]  # [row, xyz]
+    rotation: NDArray[np.float64]  # [row, xyzw]
+    frame: NDArray[np.float64] | None
+    time_s: NDArray[np.float64] | None
+
+
+def read_poses(path: Path) -> PoseTable:
+    header, rows = _table(path)
+    columns = {
+        name: _numbers(path, rows, place) * scale
+        for name, (place, scale) in _columns(path, header).items()
+    }
+    zero = np.zeros(len(rows))
+    position_m = np.column_stack([columns.get(name, zero) for name in "xyz"])
+    if (span_m := np.ptp(position_m, axis=0).max()) > 20:
+        raise MmsarError(
+            f"The poses of {path} span {span_m:.4g} m. Name the unit in the header, as in x_mm."
+        )
+    given = [name for name in _TURN if name in columns]
+    rotation = np.column_stack([columns.get(name, zero + (name == "qw")) for name in _TURN])
+    if len(given) not in (0, 4) or np.abs(np.linalg.norm(rotation, axis=1) - 1).max() > 0.02:
+        raise MmsarError(f"{path} needs a unit quaternion in qx, qy, qz and qw, or none of them.")
+    return PoseTable(position_m, rotation, columns.get("frame"), columns.get("time"))
+
+
+def _table(path: Path) -> tuple[list[str], _Rows]:
+    """Titles, comments and empty rows are passed over."""
+    lines = read_text(path, MAX_BYTES).replace("\u2212", "-").replace("\0", "\ufffd").splitlines()
+    filled = [line for line in lines if re.match(r"""[\s"',;|]*[-+.\d]""", line)]
+    middle = filled[len(filled) // 2] if filled else ""
+    unquoted = re.sub('"[^"]*"', "", middle)
+    mark = next((mark for mark in "\t;|," if mark in unquoted.strip()), " ")
+    if mark == " " and not re.search(r"\S\s+\S", middle):
+        mark = ";"  # one column
+    header: list[str] = []
+    rows: _Rows = []
+    for number, line in enumerate(lines, start=1):
+        comment = line.lstrip(' "').startswith(("#", "%", "//"))
+        line = line.lstrip("#%/") if comment else line.partition("#")[0]
+        line = (re.sub(r"\s+(?=[(\[])", "", line.strip()) if mark == " " else line)[:100_000]
+        cells = [c.strip() for c in next(csv.reader([line], delimiter=mark, skipinitialspace=True))]
+        numbers = [bool(_NUMBER.fullmatch(cell)) for cell in cells if cell]
+        if not rows and not any(numbers) and any(_name(cell)[0] == "x" for cell in cells):
+            header = cells
+        elif cells != header and numbers and not comment and (rows or header or all(numbers)):
+            rows.append((number, cells))
+    if not rows:
+        raise MmsarError(f"{path} holds no poses. {_HEADER}.")
+    width = max(n + 1 for n, cell in enumerate(rows[0][1]) if cell)
+    if not (header := header or _UNNAMED.get(width, [])):
+        raise MmsarError(f"{path} has no column named x. {_HEADER}.")
+    if long := [number for number, cells in rows if any(cells[len(header) :])]:
+        raise MmsarError(
+            f"{path}, line {long[0]}: there are more values than the {len(header)} columns. "
+            "Use decimal points, or semicolons between the values."
+        )
+    return header, rows
+
+
+def _name(cell: str) -> tuple[str, str]:
+    """`Pos X (mm)` is x in mm."""
+    words = re.findall(r"[a-z]+", cell.lower().replace("\u00b5", "u"))
+    name, *unit = [word for word in words if word not in ("pos", "position")] or [""]
+    return _ALIASES.get(name, name), " ".join(unit)
+
+
+def _columns(path: Path, header: list[str]) -> dict[str, tuple[int, float]]:
+    found: dict[str, tuple[int, float]] = {}
+    names = [_name(cell) for cell in header]
+    for place, (name, unit) in enumerate(names):
+        if name in ("roll", "pitch", "yaw"):
+            raise MmsarError(
+                f"{path} has angles, whose order is ambiguous. Give qx, qy, qz and qw instead."
+            )
+        if name in found or (name in _UNITS and unit not in _UNITS[name]):
+            raise MmsarError(
+                f"{path}: the column `{header[place]:.40}` is repeated or has an unknown unit. "
+                "Use names such as x_m, x_mm, time_s and frame, each once."
+            )
+        if name in _UNITS:
+            found[name] = (place, _UNITS[name][unit])
+    units = {unit for name, unit in names if name in ("x", "y", "z")}
+    if "" in units and units - {"", "m"}:
+        raise MmsarError(f"{path} gives a unit for only some of x, y and z. Name it for each.")
+    return found
+
+
+def _numbers(path: Path, rows: _Rows, place: int) -> NDArray[np.float64]:
+    texts = [cells[place] if place < len(cells) else "" for _, cells in rows]
+    commas = [text for text in texts if "," in text]
+    unsure = all(map(_THOUSANDS.fullmatch, commas)) or any("." in text for text in texts)
+    for (number, _), text in zip(rows, texts, strict=True):
+        if not _NUMBER.fullmatch(text) or (unsure and "," in text) or _huge(text):
+            raise MmsarError(
+                f"{path}, line {number}: `{text:.40}` in column {place + 1} is not a plain number. "
+                "Write it like 1234.5, or remove the line."
+            )
+    return np.array([float(text.replace(",", ".")) for text in texts])
+
+
+def _huge(text: str) -> bool:
+    return abs(float(text.replace(",", "."))) > 1e15

@@ -1,0 +1,166 @@
+import numpy as np
+import pytest
+import yaml
+from scipy.spatial.transform import Rotation
+
+from mmsar.app import api, calibrating
+from mmsar.app.cli import main
+from mmsar.app.session.reader import Session
+from mmsar.app.session.writer import SessionWriter
+from mmsar.configs.calibration import Calibration, load_calibration
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.movers import Hand, Steps
+from mmsar.configs.rig import load_rig
+from mmsar.drivers.emulated_scene import Scene
+from mmsar.drivers.faults import Faults
+from mmsar.drivers.frame import Frame
+from mmsar.drivers.t265.pose import Pose
+
+RAIL = load_rig("rail").model_copy(update={"calibration": Calibration(), "mover": Steps()})
+
+
+def record(folder, rig, scene, frames=16, start_m=0.0, **faults):
+    """The emulated scene, without the devices in between. Gives the true errors."""
+    seen, writer = Scene(rig, Faults(scene=scene, **faults)), SessionWriter(folder, rig, "test")
+    for n in range(frames):
+        origin_m = np.zeros((1, len(rig.chirp.transmitters), 3)) + np.array(
+            [start_m + n * rig.step_m, 0, 0]
+        )
+        writer.put(Frame(bytearray(seen.frame(rig.chirp, origin_m)), 0, n, n * 0.05))
+    writer.close({"outcome": "complete"})
+    return seen.errors
+
+
+def calibrate(*words):
+    assert main(["calibrate", *map(str, words)]) == 0
+
+
+def worst_degrees(found, truth, chirp):
+    """Between channels, over the band."""
+    ratio = found.errors(chirp) / truth.errors(chirp)
+    return np.degrees(np.abs(np.angle(ratio * ratio.mean(axis=0).conj()))).max()
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "step_mm"),
+    [
+        ("rail", "reflector", 0),
+        ("rail", "reflector", 15),
+        ("rail", "plate", 15),
+        ("handheld", "reflector", 0),
+        ("handheld", "plate", 0),
+    ],
+)
+def test_channels_and_bias_are_found_in_the_near_field(tmp_path, name, kind, step_mm):
+    rig = load_rig(name).model_copy(
+        update={"calibration": Calibration(), "mover": Steps(step_mm=step_mm)}
+    )
+    errors = {"miscalibrated": True, "seed": 3}
+    record(tmp_path / "empty", rig, "empty", **errors)
+    truth = record(tmp_path / "s", rig, kind, 24, -0.012 * step_mm * (step_mm > 0) * 1.1, **errors)
+    calibrate("background", tmp_path / "empty", "--out", tmp_path / "a.yaml")
+    more = ("--distance", rig.imaging.depth_m or 1, "--start-from", tmp_path / "a.yaml")
+    calibrate(kind, tmp_path / "s", *more, "--out", tmp_path / "b.yaml")
+    found = load_calibration(tmp_path / "b.yaml")
+    assert worst_degrees(found, truth, rig.chirp) < 10
+    true_mm = truth.range_bias_mm + np.median(truth.channel_delay_mm)
+    assert found.range_bias_mm == pytest.approx(true_mm, abs=1)
+    first, second = yaml.safe_load((tmp_path / "b.yaml").read_text())["measurements"]
+    assert first["suppression_db"] > 30
+    assert second["coherence_before"] < 0.7 < 0.99 < second["coherence_after"]
+    assert (tmp_path / "b.png").stat().st_size
+
+
+def test_a_dead_channel_is_found_and_left_out(tmp_path):
+    dead = RAIL.calibrated(Calibration(channel_gain_db=[0, 0, -50, 0, 0, 0, 0, 0]), "")
+    record(tmp_path / "s", dead, "reflector")
+    calibrate("reflector", tmp_path / "s", "--distance", 1, "--out", tmp_path / "c.yaml")
+    assert load_calibration(tmp_path / "c.yaml").bad_channels == ("t1r3",)
+    assert api.load(tmp_path / "s", calibration=tmp_path / "c.yaml").echoes.shape[1] == 7
+
+
+@pytest.mark.parametrize(
+    ("scene", "distance_m"), [("empty", 1), ("reflector", 3), ("reflector", 1000)]
+)
+def test_no_calibration_comes_of_a_target_that_is_not_there(tmp_path, scene, distance_m):
+    record(tmp_path / "s", RAIL, scene)
+    with pytest.raises(MmsarError, match="--distance"):
+        calibrating.measure_target(Session(tmp_path / "s"), distance_m, plate=False)
+
+
+def test_a_session_keeps_its_own_copy(tmp_path, rig_file):
+    record(tmp_path / "empty", RAIL, "empty", miscalibrated=True)
+    calibrate("background", tmp_path / "empty", "--out", tmp_path / "c.yaml")
+    assert main(
+        ["calibrate", "background", str(tmp_path / "empty"), "--out", str(tmp_path / "c.yaml")]
+    )
+    rig = load_rig(rig_file(calibration="c.yaml", mover={"model": "steps"}))
+    record(tmp_path / "s", rig, "empty", miscalibrated=True)
+    record(
+        tmp_path / "other",
+        load_rig(rig_file(chirp={"samples": 128}, mover={"model": "steps"})),
+        "empty",
+    )
+    with pytest.raises(MmsarError, match="another chirp"):
+        api.load(tmp_path / "other", calibration=tmp_path / "c.yaml")
+    for path in tmp_path.glob("c.*"):
+        path.unlink()
+    assert (
+        np.abs(api.load(tmp_path / "s").echoes).mean()
+        < 0.2 * np.abs(api.load(tmp_path / "empty").echoes).mean()
+    )
+
+
+def test_the_real_cascade_frame_is_aligned_despite_four_wrong_peaks(real, tmp_path):
+    path = real("cascade/calibrateResults.mat")
+    found, chirp = calibrating.measure_ti(path, None, None)
+    assert found.quality["apparent_range_m"] == pytest.approx(5.02, abs=0.01)
+    assert found.quality["coherence_before"] < 0.7 < 0.99 < found.quality["coherence_after"]
+    wrong = ["t2r13", "t7r13", "t8r16", "t10r16"]
+    assert set(wrong) <= set(found.quality["channels_with_a_stronger_peak_elsewhere"].split())
+    assert not found.values["bad_channels"]
+    assert np.abs(found.values["channel_delay_mm"]).max() < 20
+    calibrate("ti", path, "--out", tmp_path / "ti.yaml")
+    handheld = load_rig("handheld").chirp  # its transmitters fire in the other order
+    order = load_calibration(tmp_path / "ti.yaml").order(handheld)
+    assert [chirp.channel_names[n] for n in order] == handheld.channel_names
+
+
+def wave(folder, turn_deg, lever_mm, late_ms):
+    rig = RAIL.model_copy(update={"mover": Hand()})
+    rng, chirp = np.random.default_rng(0), rig.chirp
+
+    def camera(time_s):
+        place_m = 0.08 * np.sin(np.outer(time_s, [1.3, 1.9, 4.1]))
+        return place_m, Rotation.from_euler(
+            "xyz", turn_deg * np.sin(np.outer(time_s, [2.3, 1.1, 0.7])), True
+        )
+
+    writer, seen = SessionWriter(folder, rig, "test"), Scene(rig, Faults(scene="reflector"))
+    half_turn = Rotation.from_euler("y", 180, degrees=True)
+    for time_s in np.arange(0, 20, 0.005):
+        place_m, turn = camera([time_s])
+        writer.put(
+            Pose(time_s, tuple(place_m[0] + rng.normal(0, 3e-4, 3)), tuple(turn.as_quat()[0]), 3)
+        )
+    for n, time_s in enumerate(np.arange(0, 20, 0.05)):
+        place_m, turn = camera([time_s] * 2)
+        origin_m = half_turn.apply(place_m + turn.apply(np.array(lever_mm) * 1e-3))
+        frame = seen.frame(chirp, origin_m[None], (half_turn * turn * half_turn).as_matrix()[None])
+        writer.put(Frame(bytearray(frame), 0, n, time_s + late_ms * 1e-3))
+    writer.close({})
+    return Session(folder)
+
+
+def test_the_trackers_delay_and_lever_arm_are_found(tmp_path):
+    found = calibrating.measure_tracker(wave(tmp_path / "s", 30, [30, -80, 20], 25), None)
+    assert found.values["time_offset_ms"] == pytest.approx(25, abs=1.5)
+    assert found.values["lever_arm_mm"] == pytest.approx([30, -80, 20], abs=3)
+    calibrate("tracker", tmp_path / "s", "--out", tmp_path / "c.yaml")
+    assert Session(tmp_path / "s", tmp_path / "c.yaml").rig.hand.time_offset_ms > 20
+
+
+def test_a_lever_arm_that_the_motion_cannot_tell_is_kept(tmp_path):
+    found = calibrating.measure_tracker(wave(tmp_path / "s", 0, [30, -80, 20], 25), None)
+    assert found.values["lever_arm_mm"] == [0, 0, 0]
+    assert found.values["time_offset_ms"] == pytest.approx(25, abs=1.5)

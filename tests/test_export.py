@@ -1,0 +1,60 @@
+import json
+import re
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import scipy.io
+
+from mmsar.app import api
+from mmsar.app.exporting import export
+from mmsar.configs.errors import MmsarError
+from mmsar.drivers.emulated_scene import REFLECTORS
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def test_mat_and_h5_hold_the_scan_with_axes_and_settings(recorded, tmp_path):
+    scan = api.load(recorded)
+    export(recorded, tmp_path / "a.mat")
+    export(recorded, tmp_path / "a.h5")
+    mat = scipy.io.loadmat(tmp_path / "a.mat", simplify_cells=True)
+    with h5py.File(tmp_path / "a.h5") as h5:
+        for name, values in vars(scan).items():
+            assert np.array_equal(mat[name], values)
+            assert np.array_equal(h5[name], values)
+        assert np.array_equal(h5["echoes"].dims[2][0], scan.frequency_hz)
+        assert json.loads(h5.attrs["settings"])["chirp"]["samples"] == 256
+    assert mat["settings"]["calibration"]["range_bias_mm"] == 70
+    peak_m = mat["range_m"][np.abs(np.fft.fft(scan.echoes[len(scan.echoes) // 2, 0])).argmax()]
+    assert np.abs(np.hypot(*REFLECTORS[:, :2].T) - peak_m).min() < 0.05
+    with pytest.raises(MmsarError, match="never overwritten"):
+        export(recorded, tmp_path / "a.mat")
+
+
+def test_a_result_exports_with_its_axes(recorded, tmp_path):
+    result = api.image(recorded, "bp")
+    np.savez(tmp_path / "r.npz", **result.arrays())
+    export(tmp_path / "r.npz", tmp_path / "r.h5")
+    with h5py.File(tmp_path / "r.h5") as h5:
+        assert np.array_equal(h5["image"], result.image)
+        assert np.array_equal(h5["image"].dims[0][0], result.grid.range_m)
+
+
+def example(page):
+    return re.search(r"```python\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)[1]
+
+
+def test_the_manuals_examples_work(recorded, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("scan").symlink_to(recorded)
+    exec(example("python.md"), names := {})
+    found_m = np.sort(names["result"].table()["z_m"][: len(REFLECTORS)])
+    assert found_m == pytest.approx(np.sort(REFLECTORS[:, 1]), abs=0.02)
+    assert Path("scan.png").stat().st_size
+    exec(example("sessions.md"), names := {})
+    Path("none.yaml").write_text("format: 1")
+    first = api.load("scan", calibration="none.yaml").echoes[0]
+    assert (names["echoes"].reshape(-1, *first.shape) == first).all(axis=(1, 2)).any()
+    assert len(names["index"]) == len(names["echoes"])

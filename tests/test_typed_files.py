@@ -1,0 +1,127 @@
+"""Profiles and pose tables as people and spreadsheets save them."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mmsar.configs.errors import MmsarError
+from mmsar.configs.rig import load_rig, read_commands
+from mmsar.drivers.files.poses import read_poses
+from mmsar.drivers.iwr1443.protocol import configuration
+
+CHIRP = load_rig("rail").chirp
+CFG = "\n".join(configuration(CHIRP))
+POSES = "x_mm,y_mm,z_mm\n0,1.5,0\n0.725,1.5,-2\n1234.5,3,0\n"
+WANTED_M = np.array([[0, 1.5, 0], [0.725, 1.5, -2], [1234.5, 3, 0]]) * 1e-3
+PROFILE = {
+    "profileId": 0,
+    "startFreqConst_GHz": 77,
+    "idleTimeConst_usec": 7,
+    "adcStartTimeConst_usec": 6,
+    "rampEndTime_usec": 57,
+    "freqSlopeConst_MHz_usec": 63.729,
+    "numAdcSamples": 256,
+    "digOutSampleRate": 5120,
+}
+RF = {
+    "rlChanCfg_t": {"rxChannelEn": "0xF", "txChannelEn": "0x5"},
+    "rlAdcOutCfg_t": {"fmt": {"b2AdcBits": 2, "b2AdcOutFmt": 1}},
+    "rlProfiles": [{"rlProfileCfg_t": PROFILE}],
+    "rlChirps": [
+        {"rlChirpCfg_t": {"chirpStartIdx": n, "chirpEndIdx": n, "profileId": 0, "txEnable": mask}}
+        for n, mask in ((1, "0x4"), (0, "0x1"))
+    ],
+    "rlFrameCfg_t": {
+        "chirpStartIdx": 0,
+        "chirpEndIdx": 1,
+        "numLoops": 1,
+        "framePeriodicity_msec": 50,
+    },
+}
+JSON = json.dumps({"mmWaveDevices": [{"rfConfig": RF}]}, indent=1)
+LOG = """API:ChannelConfig,5,15,0,
+API:AdcOutConfig,2,1,0,
+API:ProfileConfig,0,1435384036,700,600,5700,0,0,1320,0,256,5120,0,0,30,0,
+API:ChirpConfig,0,0,0,0,0,0,0,1,0,
+API:ChirpConfig,1,1,0,0,0,0,0,4,0,
+API:FrameConfig,0,1,8,1,10000000,0,512,0,
+"""
+
+
+def saved(folder, name, text):
+    (folder / name).write_bytes(text.encode())
+    return folder / name
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.cfg", "My profile\n\n" + CFG.replace(" ", ";").replace("63.73", "63,73")),
+        ("a.cfg", CFG.replace(" ", ",").replace("\n", ",,\r\n").replace(",77,", ",77e9,")),
+        ("a.txt", CFG),
+        ("a.mmwave.json", JSON),
+        ("a.JSON", "\ufeff" + JSON.upper().replace("\n", "\r\n\t").replace(": 77,", ': "77e9",')),
+        ("LogFile.txt", "\ufeff" + LOG.replace("\n", "\r\n")),
+    ],
+)
+def test_every_kind_of_profile_gives_the_same_frames(tmp_path, name, text):
+    chirp = read_commands(saved(tmp_path, name, text)).chirp()
+    assert chirp.frequency_hz == pytest.approx(CHIRP.frequency_hz, abs=2e3)
+    assert (chirp.channel_names, chirp.rate_bytes_s) == (CHIRP.channel_names, CHIRP.rate_bytes_s)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + POSES.replace("\n", "\r\n\r\n"),
+        "Scan 4, on 2 May\n;;\n" + POSES.replace(",", ";").replace(".", ","),
+        "sep=;\n" + POSES.upper().replace(",", ";") + ";;\n",
+        POSES.replace(",", "\t").replace("_mm", " (mm)"),
+        "# " + POSES.replace(",", "   ").replace("_mm", " [mm]"),
+        '"note","Y (m)","X (m)","Z (m)"\n"a,",1.5e-3,0,0\n,".0015",7.25E-4,-2e-3\nc,.003,1.2345,0',
+        "0,0.0015,0\n0.000725,0.0015,\u22120.002\n1.2345,0.003,0 # the last\n",
+    ],
+)
+def test_poses_read_the_same_however_they_were_saved(tmp_path, text):
+    assert read_poses(saved(tmp_path, "p.csv", text)).position_m == pytest.approx(WANTED_M)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (POSES.replace("_mm", ""), "Name the unit"),
+        (POSES.replace("y_mm", "y"), "only some"),
+        (POSES.replace("y_mm", "y_furlong"), "unknown unit"),
+        (POSES.replace(".", ","), "line 2: there are more values"),
+        (POSES.replace("0.725", ""), "line 3"),
+        ("x_mm;y_mm\n999;0\n1,000;0\n", "line 3: `1,000`"),
+        ("x,y,z,yaw\n0,0,0,0\n", "ambiguous"),
+        ("1,2,3,4\n", "no column named x"),
+    ],
+)
+def test_ambiguous_poses_get_a_message(tmp_path, text, words):
+    with pytest.raises(MmsarError, match=words):
+        read_poses(saved(tmp_path, "p.csv", text))
+
+
+EDITS = st.tuples(st.floats(0, 1), st.integers(0, 3), st.text('09,;.-e"\n\t{[x\0', max_size=4))
+
+
+@pytest.mark.parametrize(("name", "text"), [("p.csv", POSES), ("a.json", JSON), ("a.txt", LOG)])
+@given(edits=st.lists(EDITS, min_size=1, max_size=3))
+def test_a_mangled_file_gives_values_or_a_message(tmp_path_factory, name, text, edits):
+    for share, count, new in edits:
+        text = text[: int(share * len(text))] + new + text[int(share * len(text)) + count :]
+    path = saved(tmp_path_factory.getbasetemp(), name, text)
+    try:
+        found = (
+            read_poses(path).position_m
+            if name == "p.csv"
+            else read_commands(path).chirp().frequency_hz
+        )
+        assert np.isfinite(found).all()
+    except MmsarError as error:
+        assert name in str(error)
