@@ -55,7 +55,7 @@ def order_problem(raw: bytes, chirp: Chirp) -> str | None:
             for lanes, paired in product((4, 2), (False, True))
         ]
         powers = [_power(raw, rival) for rival in rivals]
-        scores = [_mirrored(found) if found.any() else 1.0 for found in powers]
+        scores = [_mirrored(p) if p.any() and _lines(p) < _lines(own) else 1.0 for p in powers]
         if min(scores) < _mirrored(own) / 3:
             best, power = rivals[np.argmin(scores)], powers[np.argmin(scores)]
         elif _mirrored(own) > 0.8:
@@ -95,6 +95,11 @@ def _power(raw: bytes, chirp: Chirp) -> Real:
     power = np.mean(np.abs(np.fft.fft(echoes)) ** 2, axis=(0, 1))
     power[[-1, 0, 1]] = 0
     return np.asarray(np.maximum(power - 10 * np.median(power), 0))
+
+
+def _lines(power: Real) -> float:
+    """About how many bins hold the power. A wrong order splits every tone."""
+    return float(power.sum() ** 2 / np.sum(power**2))
 
 
 def _mirrored(power: Real) -> float:

@@ -1,27 +1,24 @@
-"""Whether chirps begin where the profile says. A radar sees much the same from loop to loop."""
+"""Whether chirps, loops and frames begin where the profile says."""
 
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mmsar.app.importing.order import changes, decode_loops, loop_bytes
 from mmsar.configs.chirp import Chirp
-from mmsar.models.arrays import Real
+from mmsar.drivers.samples import signed_words, to_samples
+from mmsar.models.arrays import Complex, Real
 
-_FEWEST_SAMPLES = 32
+_FEWEST_SAMPLES, _MOST_SAMPLES = 32, 2048
+_MEMORY = 8
+_JUMP = 3  # times the mean surprise
 
 
 def unlikeness(raw: bytes, chirp: Chirp) -> Real:
     """Of each loop and the next: 0 if they differ only by a factor, and near 1 if unrelated."""
     loops = decode_loops(raw, chirp)
-    loops = (
-        (loops - loops.mean(axis=2, keepdims=True)).reshape(len(loops), -1)
-        if len(loops)
-        else loops[:, 0]
-    )
-    norms = np.linalg.norm(loops, axis=1)
-    products = np.abs(np.vecdot(loops[1:], loops[:-1]))
-    return np.asarray(1 - products / np.maximum(norms[1:] * norms[:-1], 1e-30))
+    return _unlike(loops[1:], loops[:-1])
 
 
 def typical_unlikeness(raw: bytes, chirp: Chirp) -> float:
@@ -29,30 +26,40 @@ def typical_unlikeness(raw: bytes, chirp: Chirp) -> float:
     return float(np.median(found)) if len(found) > 1 else 1.0
 
 
-def period_problem(raw: bytes, chirp: Chirp) -> str | None:
-    words = np.frombuffer(raw, "<i2", len(raw) // 2).astype(np.float32)
-    if len(words) < 1024:
+def length_problem(raw: bytes, chirp: Chirp) -> str | None:
+    """Within a chirp the signal is a sum of tones, which predicts itself. At its end it jumps."""
+    surprise = _surprise(raw, chirp)
+    longest = min(_MOST_SAMPLES, len(surprise) // 8)
+    if longest < chirp.samples or not surprise.any():
         return None
-    own_words, period = loop_bytes(chirp) // 2, _repeat_words(words)
-    if period == own_words or not (rivals := list(_with_loop_bytes(chirp, 2 * period))):
+    lengths = np.arange(_FEWEST_SAMPLES, longest + 1)
+    jumps = np.array([np.quantile(surprise[n::n], 0.25) for n in lengths]) / np.mean(surprise)
+    # Multiples of the true length find only jumps too, so the shortest that does is taken.
+    if jumps.max() < _JUMP or (found := int(lengths[jumps > jumps.max() ** 0.5][0])) == chirp.samples:
         return None
-    if own_words % period == 0:
-        # Sub-divided loops are alike as well, unless the steps between the parts are all one.
-        parts = words[: len(words) // own_words * own_words].reshape(-1, period)
-        steps = np.mean(np.diff(parts, axis=0) ** 2, axis=1)
-        apart = np.mean((parts[own_words // period :] - parts[: -own_words // period]) ** 2, axis=1)
-        across = steps[own_words // period - 1 :: own_words // period]
-        wrong = len(across) > 2 and np.median(across) < min(
-            0.7 * np.median(apart), 3 * np.quantile(steps, 0.2)
-        )
-    else:
-        own = typical_unlikeness(raw, chirp)
-        wrong = own > 0.05 and typical_unlikeness(raw, rivals[0]) < own / 5
-    if not wrong:
+    own = np.arange(chirp.samples, len(surprise), chirp.samples)
+    others = own[own % found > 0]
+    if len(others) and np.median(surprise[others]) > 2 * np.median(surprise):
         return None
+    if found % chirp.samples == 0 and 1e3 * found / chirp.sample_rate_ksps > chirp.ramp_end_us:
+        return None  # a tone of whole cycles runs on into the next chirp
+    return f"its chirps have {found} samples. What would fit: --set samples={found}"
+
+
+def transmitters_doubt(raw: bytes, chirp: Chirp) -> str | None:
+    """A chirp is most like the next one from the same transmitter."""
+    own, single = len(chirp.transmitters), chirp.model_copy(update={"transmitters": (1,)})
+    chirps = decode_loops(raw, single)
+    if len(chirps) < 32 or own > 3:
+        return None
+    steps = {n: float(np.median(_unlike(chirps[n:], chirps[:-n]))) for n in (1, 2, 3)}
+    best = min(steps, key=lambda n: steps[n] * (1 + 0.1 * n))
+    if steps[own] < max(0.02, 2 * steps[best]):
+        return None
+    better = chirp.model_copy(update={"transmitters": (1, 3, 2)[:best]})
     return (
-        f"its chirps repeat every {2 * period:,} bytes, and the profile's every "
-        f"{2 * own_words:,}. What would fit: {', or '.join(changes(chirp, c) for c in rivals)}"
+        f"The chirps repeat every {best}, and the profile has {own} transmitters. If the image is "
+        f"blurred, import again with {changes(chirp, better)}."
     )
 
 
@@ -71,26 +78,28 @@ def size_remedy(size: int, chirp: Chirp) -> str:
     return "No usual setting would fit, so it may be cut short or be no capture"
 
 
-def _repeat_words(words: Real) -> int:
-    """The shift at which the words best match themselves."""
-    words = words[: 2**19]
-    count, longest = len(words), len(words) // 3
-    match = np.fft.irfft(np.abs(np.fft.rfft(words, 2 * count)) ** 2)[:longest]
-    energy = np.r_[0, np.cumsum(words.astype(float) ** 2)]
-    shifts = np.arange(4 * _FEWEST_SAMPLES, longest, 4)
-    both = energy[count - shifts] + energy[-1] - energy[shifts]
-    misfit = 1 - 2 * match[shifts] / np.maximum(both, 1)
-    best = int(shifts[misfit.argmin()])
-    # At rest, every multiple of the period matches as well as the period itself.
-    return int(shifts[(best % shifts == 0) & (misfit <= 1.2 * misfit.min() + 1e-6)][0])
+def _unlike(first: Complex, second: Complex) -> Real:
+    first, second = (z - z.mean(axis=2, keepdims=True) for z in (first, second))
+    cross, *powers = (
+        np.abs(np.vecdot(a, b).sum(axis=1)) for a, b in ((first, second), (first, first), (second, second))
+    )
+    return np.asarray(1 - cross / np.maximum(np.sqrt(powers[0]) * np.sqrt(powers[1]), 1e-30))
 
 
-def _with_loop_bytes(chirp: Chirp, size: int) -> Iterator[Chirp]:
-    counts = dict.fromkeys((len(chirp.transmitters), 1, 2, 3))
-    for count in counts:
-        samples, rest = divmod(size, count * chirp.chirp_bytes // chirp.samples)
-        sampled_us = 1e3 * samples / chirp.sample_rate_ksps
-        roomy = count == len(chirp.transmitters) or sampled_us <= chirp.ramp_end_us
-        if not rest and _FEWEST_SAMPLES <= samples <= 2048 and samples % 2 == 0 and roomy:
-            kept = chirp.transmitters if count == len(chirp.transmitters) else (1, 3, 2)[:count]
-            yield chirp.model_copy(update={"samples": samples, "transmitters": kept})
+def _surprise(raw: bytes, chirp: Chirp) -> Real:
+    """How badly each sample, and the few after it, follow from those before."""
+    # Two lanes send one receiver after another, which is one more jump of the same period.
+    receivers = chirp.receivers if chirp.lanes == 4 else (1,)
+    flat = chirp.model_copy(update={"samples": 2, "receivers": receivers})
+    words = signed_words(raw[: len(raw) // flat.chirp_bytes * flat.chirp_bytes], flat)
+    streams = to_samples(words[: 2**15], flat).swapaxes(0, 1).reshape(len(receivers), -1)
+    if streams.shape[1] < 8 * _FEWEST_SAMPLES:
+        return np.zeros(0)
+    windows = sliding_window_view(streams.astype(complex), _MEMORY + 1, axis=1)
+    some = windows[0, :: len(windows[0]) // 4096 + 1]
+    for _ in range(3):  # the jumps themselves must not shape the predictor
+        taps = np.linalg.lstsq(some[:, :-1], some[:, -1])[0]
+        misfit = np.abs(some[:, :-1] @ taps - some[:, -1])
+        some = some[misfit <= np.quantile(misfit, 0.8)]
+    power = np.sum(np.abs(windows[..., :-1] @ taps - windows[..., -1]) ** 2, axis=0)
+    return np.convolve(np.r_[np.zeros(_MEMORY), power], np.ones(3), "valid")

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from mmsar.app.importing.draft import Draft
 from mmsar.app.importing.order import loop_bytes, mostly_far, order_problem, width_problem
-from mmsar.app.importing.period import period_problem, size_remedy, typical_unlikeness, unlikeness
+from mmsar.app.importing.period import length_problem, transmitters_doubt, size_remedy, typical_unlikeness, unlikeness
 from mmsar.app.importing.request import Request
 from mmsar.configs.chirp import CASCADE_LANES, Chirp
 from mmsar.configs.errors import MmsarError
@@ -64,8 +64,10 @@ def _check_words(capture: Capture, chirp: Chirp, notices: list[str]) -> None:
         raise MmsarError(f"{capture[0]} holds no samples, or only zeros. Record it again.")
     _refuse(
         capture,
-        width_problem(head, chirp) or period_problem(head, chirp) or order_problem(head, chirp),
+        width_problem(head, chirp) or order_problem(head, chirp) or length_problem(head, chirp),
     )
+    if doubt := transmitters_doubt(head, chirp):
+        notices.append(doubt)
     if mostly_far(head, chirp):
         notices.append(
             "Nearly all echoes lie beyond half of the range. If the scene is nearer, I and Q are "
