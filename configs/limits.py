@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from mmsar.configs.chirp import Chirp
+from mmsar.configs.chirp import DECODED_LANES, Chirp
 from mmsar.configs.errors import MmsarError
+from mmsar.configs.movers import Hand, Listed, Rail, Steps
 from mmsar.configs.radars import Card, Cascade
 from mmsar.configs.rig import Rig
 
@@ -12,6 +13,7 @@ PACKET_BYTES = 1456
 _PACKET_US = 12  # on the wire, before the card's own delay
 _LVDS_BYTES_US = 300  # four lanes at 600 Mbit/s
 _FRAME_GAP_MS = 0.3
+_PULSE_MARGIN = 0.95  # for the controller's clock
 _CASCADE_BYTES_S = 20e6  # about the most that a board is known to send while it records
 _CASCADE_PERIOD_MS = 20  # at 10 ms a board has hung
 
@@ -26,13 +28,59 @@ def packet_delay_us(card: Card, chirp: Chirp) -> float:
     return card.packet_delay_us or min(25, max(5, math.floor(roomy)))
 
 
+def check_recordable(rig: Rig) -> None:
+    """Some rigs only describe imported recordings."""
+    if rig.chirp.lanes == DECODED_LANES or isinstance(rig.mover, Listed):
+        raise MmsarError(
+            "This rig describes an imported recording (one lane, or a `listed` mover), and cannot "
+            "record. Start from a shipped rig."
+        )
+    if isinstance(rig.mover, Steps) and rig.raster:
+        raise MmsarError(
+            "A `steps` mover does not tell where its rows end. Record without row_step_mm, "
+            "export to .bin, and give the rows to `mmsar import`."
+        )
+
+
 def check_limits(rig: Rig) -> None:
+    check_recordable(rig)
     if isinstance(rig.radar, Cascade):
         problems = list(_cascade_problems(rig.chirp))
     else:
         problems = list(chip_problems(rig.chirp)) or list(_link_problems(rig.radar.card, rig.chirp))
-    if problems:
+    if problems := [*problems, *_trigger_problems(rig)]:
         raise MmsarError(f"This rig cannot run: {'. '.join(problems)}.")
+
+
+def _trigger_problems(rig: Rig) -> Iterator[str]:
+    chirp, mover = rig.chirp, rig.mover
+    pulsed = isinstance(mover, Rail) and mover.pulsed
+    if not chirp.hardware_trigger:
+        if pulsed:
+            yield (
+                "a sweep's step_mm is the travel between trigger pulses; leave it out, or set "
+                "chirp.hardware_trigger or `mode: stop-and-go`"
+            )
+    elif isinstance(rig.radar, Cascade) or isinstance(mover, Hand):
+        yield "a cascade and a tracked hand need evenly timed frames; turn hardware_trigger off"
+    elif isinstance(mover, Rail):
+        if not pulsed:
+            yield (
+                "with hardware_trigger the rail sweeps, and mover.step_mm is the travel between "
+                "pulses; set both, or turn the trigger off"
+            )
+        elif mover.speed_mm_s > (
+            fastest := _PULSE_MARGIN * rig.step_m * 1e3 / chirp.frame_period_s
+        ):
+            yield (
+                "pulses must be further apart than frame_period_ms; shorten that, or use "
+                f"speed_mm_s {_down(fastest):g} or less"
+            )
+        if chirp.frame_bytes < PACKET_BYTES:
+            yield (
+                f"the card would hold back whole frames of under {PACKET_BYTES} bytes, so they "
+                "could not be counted; use more samples or loops"
+            )
 
 
 def chip_problems(chirp: Chirp) -> Iterator[str]:

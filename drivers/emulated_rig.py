@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections.abc import Iterator
 from contextlib import ExitStack
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -17,10 +18,9 @@ from mmsar.configs.rig import Rig
 from mmsar.drivers.dca1000.emulator import HOST, Dca1000Emulator
 from mmsar.drivers.dca1000.protocol import Status
 from mmsar.drivers.dca1000.sockets import bind_udp
+from mmsar.drivers.emulated_rail import EmulatedRail
 from mmsar.drivers.emulated_scene import Scene, Vectors, recorded_frame
 from mmsar.drivers.faults import Faults
-from mmsar.drivers.grbl.emulator import GrblEmulator
-from mmsar.drivers.grbl.protocol import AXES
 from mmsar.drivers.iwr1443.emulator import Iwr1443Emulator
 from mmsar.drivers.mmwcas.emulated_disk import SshServer
 from mmsar.drivers.mmwcas.emulator import MmwcasEmulator
@@ -38,7 +38,7 @@ class EmulatedRig:
 
     def __init__(self, rig: Rig, faults: Faults | None = None, play: Path | None = None) -> None:
         self.rig, self._faults, self._play = rig, faults or Faults(), play
-        self._scene = Scene(rig, self._faults)
+        self._scene, self._pulses = Scene(rig, self._faults), 0
         self._scene.frame(
             rig.chirp, np.zeros((1, len(rig.chirp.transmitters), 3))
         )  # compile it now
@@ -47,7 +47,9 @@ class EmulatedRig:
         radar, mover = self.rig.radar, self.rig.mover
         with ExitStack() as stack:
             if isinstance(mover, Rail):
-                self.rail = stack.enter_context(GrblEmulator(_rail_settings(mover)))
+                self._gantry = EmulatedRail(mover, self._scene.errors.row_offset_mm)
+                self.rail = self._gantry.controller
+                stack.enter_context(self.rail)
                 mover = mover.model_copy(update={"port": self.rail.url})
             elif isinstance(mover, Hand):
                 self.tracker = stack.enter_context(T265Emulator(mover, self._faults.seed))
@@ -68,6 +70,7 @@ class EmulatedRig:
         with bind_udp(HOST, 0) as replies, bind_udp(HOST, 0) as samples:
             reply_port, data_port = replies.getsockname()[1], samples.getsockname()[1]
             self.radar = Iwr1443Emulator(self._to_card, self._faults.stock_firmware)
+            self.radar.sync_in = self._pulses_s
             self.card = Dca1000Emulator(reply_port, data_port, self._faults, self.radar.reset)
             stack.enter_context(self.card)
             stack.enter_context(self.radar)
@@ -98,6 +101,18 @@ class EmulatedRig:
         return settings.model_copy(
             update={"address": _LOOPBACK, "firmware": firmware, **places, **haste}
         )
+
+    def _pulses_s(self, since_s: float, until_s: float) -> Iterator[float]:
+        """From the rail's counter, or from a scanner that takes two frame periods a step."""
+        if isinstance(self.rig.mover, Rail):
+            times_s = self._gantry.pulses_s(since_s, until_s)
+        else:
+            step_s = 2 * self.rig.chirp.frame_period_s
+            times_s = np.arange(since_s // step_s + 1, until_s // step_s + 1) * step_s
+        for time_s in times_s:
+            if self._pulses != self._faults.missed_pulse_at:
+                yield time_s
+            self._pulses += 1
 
     def _to_card(self, chirp: Chirp, number: int, start_s: float) -> None:
         if number == self._faults.restart_at:
@@ -145,25 +160,6 @@ class EmulatedRig:
             if number == faults.limit_switch_at:
                 self.rail.hit_limit_switch()
             self.rail.silent |= number == faults.rail_silent_at
-            axis = AXES.index(mover.axis)
-            start_mm = mover.start_mm - self.rail.settings[130 + axis] if mover.home else 0
-            x_mm = (
-                self.rail.carriage.position_at(times_s)[..., axis] - start_mm - mover.length_mm / 2
-            )
-        else:
-            x_mm = np.full_like(times_s, number * getattr(mover, "step_mm", 0))
+            return self._gantry.origin_m(times_s), None
+        x_mm = np.full_like(times_s, number * getattr(mover, "step_mm", 0))
         return x_mm[..., None] * np.array([1e-3, 0, 0]), None
-
-
-def _rail_settings(rail: Rail) -> dict[int, float]:
-    """A rail that is long and fast enough, and that has switches only if the rig homes."""
-    axis, top_mm_s = AXES.index(rail.axis), max(375, rail.speed_mm_s)
-    return {
-        20: rail.home,
-        22: rail.home,
-        23: 1 << axis,
-        100 + axis: min(80, 30_000 // top_mm_s),
-        110 + axis: 60 * top_mm_s,
-        120 + axis: max(1500, top_mm_s**2 / 100),
-        130 + axis: max(1000, rail.start_mm + rail.length_mm + 10),
-    }

@@ -26,6 +26,7 @@ class Faults(Section):
     card_silent_at: int | None = None
     rail_silent_at: int | None = None
     limit_switch_at: int | None = None
+    missed_pulse_at: int | None = None  # counted in trigger pulses
     stock_firmware: bool = False
     # The cascade and the tracker.
     drop_at: int | None = None  # the board drops this frame and the next four

@@ -1,4 +1,4 @@
-"""A serial line that carries text, with errors that name the device."""
+"""A serial line, with errors that name the device."""
 
 import time
 from collections.abc import Iterator
@@ -21,17 +21,31 @@ class SerialLink:
         with self._guard():
             self._port.write(data)
 
+    def read(self) -> bytes:
+        """What has come; empty if nothing does for a moment."""
+        with self._guard():
+            return self._port.read(self._waiting() or 1)
+
+    def discard(self) -> None:
+        """Drop what has come, without waiting. A port that has vanished shows here too."""
+        deadline_s = time.perf_counter() + 0.1
+        with self._guard():
+            while self._waiting() and time.perf_counter() < deadline_s:
+                self.read()
+
     def read_until(self, end: bytes, deadline_s: float) -> str | None:
         """The text up to and including `end`; None if perf_counter passes the deadline first."""
         while (at := self._buffer.find(end)) < 0:
             if time.perf_counter() > deadline_s:
                 return None
             del self._buffer[:-_MAX_BUFFER]
-            with self._guard():
-                self._buffer += self._port.read(self._port.in_waiting or 1)  # type: ignore[attr-defined]
+            self._buffer += self.read()
         text = self._buffer[: at + len(end)].decode("ascii", errors="replace")
         del self._buffer[: at + len(end)]
         return text
+
+    def _waiting(self) -> int:
+        return int(self._port.in_waiting)  # type: ignore[attr-defined]
 
     @contextmanager
     def _guard(self) -> Iterator[None]:

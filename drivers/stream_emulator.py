@@ -28,6 +28,10 @@ class StreamEmulator(ABC):
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.unplug()
+
+    def unplug(self) -> None:
+        """The port vanishes, as a USB one does."""
         self._closing.set()
         self._thread.join()
         self._hang_up()

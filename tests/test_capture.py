@@ -2,7 +2,6 @@
 
 import json
 import multiprocessing
-import os
 import re
 import signal
 import socket
@@ -12,6 +11,7 @@ import time
 
 import numpy as np
 import pytest
+from rig_checks import assert_sees_the_room, frames_in, posix
 
 from mmsar.app.capture.acquire import acquire
 from mmsar.app.capture.job import Job
@@ -23,37 +23,14 @@ from mmsar.configs.errors import MmsarError
 from mmsar.configs.rig import load_rig
 from mmsar.drivers.dca1000.protocol import data_packet
 from mmsar.drivers.emulated_rig import EmulatedRig
-from mmsar.drivers.emulated_scene import REFLECTORS
 from mmsar.drivers.faults import Faults
 from mmsar.drivers.iwr1443.protocol import configuration
-from mmsar.models.line.methods import image_line
-
-posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
-
-
-def assert_sees_the_room(session, middle_m, tolerance_m=0.02):
-    scan = Scans(Session(session)).whole()
-    table = image_line(scan, max_range_m=6).table()
-    strong = table["amplitude"] > 60
-    x_m = table["x_m"][strong] + scan.phase_centres_m[..., 0].mean() - middle_m
-    apart_m = np.hypot(
-        x_m[:, None] - REFLECTORS[:, 0], table["z_m"][strong, None] - REFLECTORS[:, 1]
-    )
-    assert strong.sum() == len(REFLECTORS)
-    assert apart_m.min(axis=0).max() < tolerance_m
-    assert table["amplitude"][strong][apart_m.argmin(axis=0)] == pytest.approx(
-        REFLECTORS[:, 2], rel=0.15
-    )
 
 
 def assert_stopped(bench):
     assert not bench.radar.running
     assert not bench.card.recording or bench.card.silent
     assert not bench.rail.carriage.moving(time.perf_counter())
-
-
-def frames_in(session):
-    return Session(session).frames if (session / "session.yaml").exists() else 0
 
 
 def test_a_sweep_shows_each_reflector_where_it_stands(recorded):

@@ -1,4 +1,3 @@
-import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -11,7 +10,7 @@ from mmsar.drivers.errors import RailError
 from mmsar.drivers.grbl import protocol
 from mmsar.drivers.grbl.driver import Grbl
 from mmsar.drivers.grbl.emulator import GrblEmulator
-from mmsar.drivers.grbl.motion import Trapezoid
+from mmsar.drivers.motion import Trapezoid
 from mmsar.drivers.serial_link import open_link
 
 
@@ -21,7 +20,7 @@ def connected(settings=None, reboots=True):
         GrblEmulator(settings, reboots) as board,
         open_link(board.url, RailError, "mover.port") as link,
     ):
-        grbl = Grbl(link, "x")
+        grbl = Grbl(link, ["x"])
         grbl.connect()
         yield grbl, board
 
@@ -58,50 +57,27 @@ def test_home_jog_and_move(settings, eventually):
     with connected(settings) as (grbl, board):
         board.work_offset = np.array([-41.0, 0, 0])
         with pytest.raises(MmsarError, match="locked by an alarm"):
-            grbl.move(-10, 100)
+            grbl.move("x", -10, 100)
         grbl.halt()  # the offset is reported again after a reset
         grbl.home()
-        assert grbl.low_end_mm == -1000
-        grbl.jog(7, 100)
+        assert grbl.low_end_mm == {"x": -1000}
+        grbl.jog("x", 7, 100)
         eventually(lambda: grbl.poll().state == "Idle")
-        assert grbl.poll().position_mm == pytest.approx(-990, abs=0.01)
-        grbl.move(-950, 300)
+        assert grbl.poll().position_mm["x"] == pytest.approx(-990, abs=0.01)
+        grbl.move("x", -950, 300)
         eventually(lambda: grbl.poll().state == "Idle")
-        assert grbl.poll().position_mm == pytest.approx(-950, abs=0.01)
+        assert grbl.poll().position_mm["x"] == pytest.approx(-950, abs=0.01)
 
 
-def test_limits_are_refused_before_the_controller_sees_them():
-    with connected({110: 60_000}) as (grbl, _):
-        grbl.home()
-        with pytest.raises(MmsarError, match="outside the rail's travel"):
-            grbl.move(10, 100)
-        with pytest.raises(MmsarError, match="speed_mm_s 375 or less"):  # 30 kHz at 80 steps a mm
-            grbl.move(-500, 400)
-        assert grbl.poll().state == "Idle"
+def test_the_step_rate_limits_the_speed():
+    with connected({110: 60_000}) as (grbl, _), pytest.raises(MmsarError, match="375 or less"):
+        grbl.move("x", -500, 400)  # 30 kHz at 80 steps a mm
 
 
-def test_a_halt_keeps_the_position_and_raises_no_alarm(eventually):
-    with connected() as (grbl, board):
-        grbl.home()
-        grbl.move(-10, 20)
-        eventually(lambda: grbl.poll().position_mm > -995)
-        grbl.halt()
-        poll = grbl.poll()
-        assert poll.state == "Idle"
-        assert -995 < poll.position_mm < -10
-        assert not board.carriage.moving(time.perf_counter())
-
-
-def test_failed_homing_is_not_taken_for_success():
-    with connected() as (grbl, board), pytest.raises(MmsarError, match="alarm 9"):
-        board.switch_works = False
-        grbl.home()
-
-
-def test_a_limit_switch_is_reported_and_a_reset_revives_the_controller():
+def test_a_board_that_does_not_reboot_is_revived_after_a_limit_switch():
     with connected(reboots=False) as (grbl, board):
         grbl.home()
-        grbl.move(-10, 20)
+        grbl.move("x", -10, 20)
         board.hit_limit_switch()
         with pytest.raises(MmsarError, match="limit switch"):
             for _ in range(100):

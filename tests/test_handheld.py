@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 import yaml
+from rig_checks import imaged, likeness
 from scipy import ndimage, signal
 from scipy.spatial.transform import Rotation
 
@@ -13,28 +14,14 @@ from mmsar.app.session.reader import Session
 from mmsar.app.session.scans import Scans
 from mmsar.app.session.sweeps import find_sweeps
 from mmsar.configs.rig import SHIPPED, load_rig
-from mmsar.drivers.emulated_scene import LETTER, REFLECTORS
+from mmsar.drivers.emulated_scene import REFLECTORS
 from mmsar.models.evaluation.hand import scores
-from mmsar.models.handheld.focus import image_plane
 from mmsar.models.handheld.overlap import has_overlap, tracking_errors
+from mmsar.models.planar.methods import image_planar
 from mmsar.models.scan import Scan
 from mmsar.models.simulator import letter_m, noise, simulate
 
 RIG = load_rig("handheld")
-
-
-def likeness(result):
-    """The best correlation of an image with the emulated letter, wherever it lies."""
-    pixel_m = result["x_m"][1] - result["x_m"][0]
-    shape = np.zeros((round(0.12 / pixel_m) + 1,) * 2)
-    shape[tuple(np.rint((letter_m(LETTER, 4e-4) + 0.06) / pixel_m).astype(int).T)] = 1
-    shape, image = ndimage.gaussian_filter(shape, 1.5), result["image"]
-    return signal.correlate(image, shape).max() / np.linalg.norm(image) / np.linalg.norm(shape)
-
-
-def imaged(mmsar, session, out, *options):
-    said = mmsar("image", session, "--out", out, *options)
-    return dict(np.load(out / f"{session.name}.npz")), said
 
 
 def tracked(count, step_m, centre_m=(0, 0)):
@@ -69,10 +56,10 @@ def tracked(count, step_m, centre_m=(0, 0)):
 )
 def test_the_raised_transmitters_recover_the_path(count, step_m, centre_m):
     scan, twin = tracked(count, step_m, centre_m)
-    reference = image_plane(twin, "rma", 0.3).image
+    reference = image_planar(twin, "rma", 0.3).image
 
     def psnr_db(method):
-        image = image_plane(scan, method, 0.3).image
+        image = image_planar(scan, method, 0.3).image
         both = tuple(map(slice, np.minimum(image.shape, reference.shape)))
         return scores(image[both], reference[both])["psnr_db"]
 

@@ -4,7 +4,7 @@ import pytest
 from mmsar.app.session.format import INDEX_RECORD, RAIL_RECORD, RailEvent
 from mmsar.app.session.positions import start_times_s, track_pass
 from mmsar.configs.rig import load_rig
-from mmsar.drivers.grbl.motion import Trapezoid
+from mmsar.drivers.motion import Trapezoid
 
 CHIRP = load_rig("rail").chirp
 PROFILE = Trapezoid(0.6, 0.1, 0.2)

@@ -8,9 +8,11 @@ from typing import Protocol
 
 from mmsar.app.capture.hand_scan import TICK_S, HandScan
 from mmsar.app.capture.job import DeviceState, Health, Job
-from mmsar.app.capture.rail_scan import RailScan, open_rail
+from mmsar.app.capture.rail_scan import RailScan
+from mmsar.app.capture.rails import open_rail
 from mmsar.app.capture.recorder import Recorder
 from mmsar.app.capture.single_chip import connect_single_chip, open_radar
+from mmsar.app.session.resuming import Earlier, find_earlier
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.movers import Hand, Rail
 from mmsar.configs.radars import Cascade
@@ -22,7 +24,7 @@ Cancelled = Callable[[], bool]
 
 
 class _Radar(Protocol):
-    def record(self, job: Job) -> AbstractContextManager[Recorder]: ...
+    def record(self, job: Job, earlier: Earlier | None) -> AbstractContextManager[Recorder]: ...
 
 
 class _Mover(Protocol):
@@ -55,7 +57,7 @@ class _Report:
 
     def __init__(self, rig: Rig, tell: Callable[[Health], None]) -> None:
         self.radar = ["radar"] if isinstance(rig.radar, Cascade) else ["radar", "card"]
-        self.mover = {"grbl": ["rail"], "t265": ["tracker"]}.get(rig.mover.model, [])
+        self.mover = {Rail: ["rail"], Hand: ["tracker"]}.get(type(rig.mover), [])
         self._tell, self._last = tell, Health("Connecting")
         self._devices: dict[str, DeviceState] = {}
         self.mark(self.radar + self.mover, "connecting")
@@ -83,7 +85,9 @@ def _acquire(job: Job, cancelled: Cancelled, report: _Report) -> None:
         if cancelled():
             return
         report.mark(report.radar, "ok")
-        mover = moving.enter_context(_connect_mover(job.rig))
+        # Only now: while another program recorded to the session, it held the devices.
+        earlier = find_earlier(job.out, job.rig, job.source) if job.resume else None
+        mover = moving.enter_context(_connect_mover(job.rig, earlier or Earlier()))
         report.mark(report.mover, "ok")
         report(Health(mover.preparing))
         if any(cancelled() for _ in mover.prepare(cancelled)) or cancelled():
@@ -91,12 +95,12 @@ def _acquire(job: Job, cancelled: Cancelled, report: _Report) -> None:
 
         def tell(activity: str) -> None:
             health = recorder.health(activity)
-            share = health.frames / job.frames if job.frames else mover.progress
+            share = recorder.intake.begun / job.frames if job.frames else mover.progress
             report(replace(health, progress=share and min(share, 1.0)))
 
         # Left in reverse: the mover stops first, then the radar, and then the session closes.
         with (
-            radar.record(job) as recorder,
+            radar.record(job, earlier) as recorder,
             moving,
             closing(mover.scan(recorder, job.frames is not None)) as steps,
         ):
@@ -133,10 +137,10 @@ def _connect_radar(rig: Rig, cancelled: Cancelled) -> AbstractContextManager[_Ra
 
 
 @contextmanager
-def _connect_mover(rig: Rig) -> Iterator[_Mover]:
+def _connect_mover(rig: Rig, earlier: Earlier) -> Iterator[_Mover]:
     if isinstance(rig.mover, Rail):
-        with open_rail(rig.mover) as grbl:
-            yield RailScan(grbl, rig.mover, rig.chirp)
+        with open_rail(rig.mover) as controller:
+            yield RailScan(controller, rig.mover, rig.chirp, earlier)
     elif isinstance(rig.mover, Hand):
         with open_t265(rig.mover) as tracker:
             yield HandScan(tracker, rig.mover)

@@ -5,9 +5,13 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+
+import numpy as np
 
 from mmsar.app.capture.job import Job, finally_call
-from mmsar.app.capture.recorder import Recorder
+from mmsar.app.capture.recorder import Conclusion, Deliver, Recorder
+from mmsar.app.session.resuming import Earlier
 from mmsar.configs.chirp import Chirp
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.radars import Cascade
@@ -59,61 +63,62 @@ def connect_cascade(
 
 class CascadeUnit:
     def __init__(self, radar: Mmwcas, shell: Shell, settings: Cascade) -> None:
-        self._radar, self._shell = radar, shell
+        self.radar, self.shell = radar, shell
         # A name used twice would mix two captures.
-        self._directory = (
+        self.directory = (
             f"{settings.directory}/mmsar_{time.strftime('%Y%m%d_%H%M%S')}_{secrets.token_hex(2)}"
         )
 
     @contextmanager
-    def record(self, job: Job) -> Iterator[Recorder]:
-        radar, chirp = self._radar, job.rig.chirp
-
-        def watch() -> None:
-            radar.watch()
-            if time.perf_counter() - (follower.heard_s or started_s) < _SILENCE_S:
-                return
-            if follower.heard_s is None:
-                raise RadarError(
-                    "The cascade takes every command but records nothing, as it does after about "
-                    "one boot in four. Power-cycle it; a software reboot hangs it."
-                )
-            raise RadarError(
-                f"No frames have come from the cascade for {_SILENCE_S:g} s. {POWER_CYCLE}"
-            )
-
-        with self._shell.follow(self._directory, chirp.frame_bytes // 4) as tcp:
-            follower = Follower(
-                tcp, chirp.frame_bytes, lambda frame: recorder.writer.put(frame), job.frames
-            )
-            radar.arm(chirp, self._directory)
-            recorder = Recorder(job, follower)
-            recorder.details["board_directory"] = self._directory
-            recorder.watch, recorder.conclude = (
-                watch,
-                lambda: self._read_index(recorder, follower, chirp),
-            )
+    def record(self, job: Job, earlier: Earlier | None) -> Iterator[Recorder]:
+        radar, chirp = self.radar, job.rig.chirp
+        with self.shell.follow(self.directory, chirp.frame_bytes // 4) as tcp:
+            radar.arm(chirp, self.directory)
+            recorder = Recorder(job, partial(_BoardIntake, self, tcp, job), earlier)
             with recorder, finally_call(radar.stop):
                 radar.start()
-                started_s = time.perf_counter()
                 yield recorder
 
-    def _read_index(self, recorder: Recorder, follower: Follower, chirp: Chirp) -> None:
-        if not follower.frames:
+
+class _BoardIntake(Follower):
+    def __init__(self, unit: CascadeUnit, tcp: socket.socket, job: Job, deliver: Deliver) -> None:
+        super().__init__(tcp, job.rig.chirp.frame_bytes, deliver, job.frames)
+        self._unit, self._period_s = unit, job.rig.chirp.frame_period_s
+        self._watched_s: float | None = None
+
+    @property
+    def begun(self) -> int:
+        return self.frames
+
+    def watch(self) -> None:
+        self._unit.radar.watch()
+        self._watched_s = self._watched_s or time.perf_counter()
+        if time.perf_counter() - (self.heard_s or self._watched_s) < _SILENCE_S:
             return
+        if self.heard_s is None:
+            raise RadarError(
+                "The cascade takes every command but records nothing, as it does after about "
+                "one boot in four. Power-cycle it; a software reboot hangs it."
+            )
+        raise RadarError(
+            f"No frames have come from the cascade for {_SILENCE_S:g} s. {POWER_CYCLE}"
+        )
+
+    def conclude(self) -> Conclusion:
+        directory, stamps_us = self._unit.directory, np.empty(0, np.uint64)
+        details: dict[str, object] = {"board_directory": directory}
+        if not self.frames:
+            return Conclusion(details)
         with suppress(MmsarError):
-            if not follower.error:
-                stamps_us = self._shell.finish(self._directory, chirp.frame_bytes // 4)["time_us"]
-                if len(stamps_us) >= follower.frames:
-                    recorder.numbers = frame_numbers(stamps_us, chirp.frame_period_s)[
-                        : follower.frames
-                    ]
-        if recorder.numbers is None:
-            recorder.note(
+            if not self.error:
+                stamps_us = self._unit.shell.finish(directory, self._frame_bytes // 4)["time_us"]
+        if len(stamps_us) < self.frames:
+            return Conclusion(
+                details,
                 "The board's index is missing, so any frames that it dropped are inferred from "
-                f"arrival times. Its own copy is in {self._directory}."
+                f"arrival times. Its own copy is in {directory}.",
             )
-        elif dropped := int(recorder.numbers[-1]) + 1 - follower.frames:
-            recorder.note(
-                f"The board dropped {dropped} frames; the others' times are corrected for that."
-            )
+        numbers = frame_numbers(stamps_us, self._period_s)[: self.frames]
+        dropped = int(numbers[-1]) + 1 - self.frames
+        notice = f"The board dropped {dropped} frames; the others' times are corrected for that."
+        return Conclusion(details, notice if dropped else None, numbers)

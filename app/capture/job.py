@@ -30,6 +30,7 @@ class Health:
     # Of radar, card, rail and tracker, those that the rig has.
     devices: Mapping[str, DeviceState] = field(default_factory=dict)
     progress: float | None = None  # 0 to 1, if the scan has an end
+    zero_s: float | None = None  # the perf_counter reading at which the session's times are 0
 
 
 @contextmanager

@@ -14,6 +14,8 @@ from typing import Any
 from mmsar.app.capture.acquire import acquire, stop_everything
 from mmsar.app.capture.job import Health, Job
 from mmsar.app.session.header import check_unused
+from mmsar.app.session.resuming import find_earlier
+from mmsar.calibration.apply import background
 from mmsar.configs.errors import MmsarError, describe
 from mmsar.configs.limits import check_limits
 from mmsar.configs.rig import Rig
@@ -29,13 +31,15 @@ class Emulation:
 class Capture:
     """Starts, watches and stops the capture process. No method but wait() blocks."""
 
-    released = sys.maxsize  # a frame may be shown as soon as it is on disk
-
     def __init__(self, job: Job, emulation: Emulation | None = None) -> None:
         check_limits(job.rig)
-        check_unused(job.out)
+        background(job.rig)
         if emulation:
             job = replace(job, source="emulated")
+        if job.resume:
+            find_earlier(job.out, job.rig, job.source)
+        else:
+            check_unused(job.out)
         if emulation and emulation.play:
             whole = emulation.play.stat().st_size // job.rig.chirp.frame_bytes
             if not whole:
@@ -48,6 +52,11 @@ class Capture:
         self.health = Health()
         self.error: str | None = None
         self._stopping, self._ended = threading.Event(), threading.Event()
+
+    @property
+    def released(self) -> int:
+        """A frame may be shown as soon as it is on disk, once a resumed session is trimmed."""
+        return 0 if self.job.resume and self.health.zero_s is None else sys.maxsize
 
     def start(self) -> None:
         threading.Thread(target=self._supervise, name="capture").start()

@@ -1,109 +1,162 @@
-"""Drive the rail through a scan, and log where it is."""
+"""Drive the rail through its passes or rows, and log where it is."""
 
 import itertools
 import time
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
 
-from mmsar.app.capture.job import finally_call
+import numpy as np
+
+from mmsar.app.capture.rails import check_scan
 from mmsar.app.capture.recorder import Recorder
-from mmsar.app.session.format import RailEvent
+from mmsar.app.session.format import RAIL_RECORD, RailEvent
+from mmsar.app.session.positions import stray_m
+from mmsar.app.session.resuming import Earlier
 from mmsar.app.session.writer import RailRecord
 from mmsar.configs.chirp import Chirp
 from mmsar.configs.movers import Rail
-from mmsar.drivers.errors import RailError
-from mmsar.drivers.grbl.driver import POLL_S, Grbl, Poll
-from mmsar.drivers.serial_link import open_link
+from mmsar.drivers.controller import POLL_S, TRAVEL_MM_S, Controller, Poll
+from mmsar.drivers.errors import RadarError, RailError
 
 _EVENTS = {"Run": RailEvent.MOVING, "Jog": RailEvent.MOVING, "Idle": RailEvent.IDLE}
-_TRAVEL_MM_S = 50.0  # to the start, unless the scan itself is faster
-
-
-@contextmanager
-def open_rail(settings: Rail) -> Iterator[Grbl]:
-    """Leaving, for whatever reason, stops the rail."""
-    with open_link(settings.port, RailError, "mover.port") as link:
-        grbl = Grbl(link, settings.axis)
-        grbl.connect()
-        with finally_call(grbl.halt):
-            yield grbl
+_ARRIVED_MM = 0.05
+_TRIES = 3  # of a pass whose trigger pulses do not add up
+_COUNT_S = 2.0  # the longest wait for a pass's last frames
+_STRAY_S, _STRAY_M = 0.01, 2e-4
 
 
 class RailScan:
     preparing = "Moving to the start"
 
-    def __init__(self, grbl: Grbl, rail: Rail, chirp: Chirp) -> None:
-        self._grbl, self._rail, self._chirp = grbl, rail, chirp
-        self._log: Callable[[RailRecord], None] = lambda _: None
-        self._pass = 0
-        self.progress: float | None = 0.0
-        self._start_mm = 0.0
-        self._last = grbl.poll()
-
-    def _check(self) -> None:
-        """Refuse, before anything moves, a scan that this rail cannot make."""
-        rail, axis = self._rail, self._grbl.axis
-        if rail.length_mm + rail.start_mm * rail.home > axis.travel_mm:
-            raise RailError(
-                f"The scan does not fit the rail's {axis.travel_mm:g} mm of travel. "
-                f"Use length_mm {axis.travel_mm - rail.start_mm * rail.home:g} or less."
-            )
-        self._grbl.check_move(self._last.position_mm, rail.speed_mm_s)
-        fastest = (axis.acceleration_mm_s2 * rail.length_mm / 2) ** 0.5
-        if rail.mode == "sweep" and rail.speed_mm_s > fastest:
-            raise RailError(
-                f"At {axis.acceleration_mm_s2:g} mm/s2, ramps would take over half of the sweep. "
-                f"Use speed_mm_s {int(fastest * 10) / 10:g} or less, or a longer sweep."
-            )
-        if self._last.state == "Alarm" and not rail.home:
-            raise RailError(
-                "The rail is locked until it is homed. Set `home: true` in the rig file."
-            )
+    def __init__(self, controller: Controller, rail: Rail, chirp: Chirp, earlier: Earlier) -> None:
+        self._controller, self._rail, self._chirp = controller, rail, chirp
+        self._total = rail.rows * rail.passes
+        self._done, self._tries = earlier.rows, earlier.passes  # each try has a number in the log
+        self._recorder: Recorder | None = None  # while a pass is being logged
+        self._records: list[RailRecord] = []  # of that pass
+        self._last = controller.poll()
+        self._start_mm = self._last.position_mm
+        self.progress: float | None = self._done / self._total
 
     def prepare(self, cancelled: Callable[[], bool]) -> Iterator[None]:
-        self._check()
-        rail, grbl = self._rail, self._grbl
-        self._start_mm = self._last.position_mm
+        rail, controller = self._rail, self._controller
+        check_scan(controller, rail)
         if rail.home:
-            grbl.home(cancelled)
-            if grbl.low_end_mm is None:
+            controller.home(cancelled)
+            if not (low_mm := controller.low_end_mm):
                 return
-            self._start_mm = grbl.low_end_mm + rail.start_mm
-            speed_mm_s = min(max(rail.speed_mm_s, _TRAVEL_MM_S), grbl.axis.top_speed_mm_s)
-            grbl.move(self._start_mm, speed_mm_s)
-            yield from self._arrive(self._start_mm)
+            self._start_mm = {a: low_mm[a] + start for a, (start, _) in rail.spans_mm.items()}
+            self._poll()
+            yield from self._go_to_start(TRAVEL_MM_S)
 
     def scan(self, recorder: Recorder, endless: bool) -> Generator[None, None, None]:
-        rail, self._log = self._rail, recorder.writer.put
-        for self._pass in itertools.count() if endless else range(rail.passes):
-            way = -1 if self._pass % 2 else 1
-            if rail.step_mm is None:
-                yield from self._sweep(self._start_mm + rail.length_mm * (way > 0))
-                continue
-            for stop in range(int(rail.length_mm / rail.step_mm + 1e-6) + 1)[::way]:
-                self._grbl.move(target_mm := self._start_mm + stop * rail.step_mm, rail.speed_mm_s)
-                yield from self._arrive(target_mm)
-                yield from self._dwell()
+        """A raster ends with its last row, however many frames are asked for."""
+        rail = self._rail
+        if self._done:
+            recorder.note(f"Resumed at row {self._done + 1} of {rail.rows}.")
+        try:
+            while self._done < self._total or (endless and rail.rows == 1):
+                yield from self._whole_pass(recorder)
+                self._done += 1
+            self.progress = 1.0
+        finally:
+            if rail.rows > 1 and self._done < rail.rows:
+                remedy = " `mmsar capture --resume` scans the rest." * rail.home
+                recorder.note(f"The raster has {self._done} of its {rail.rows} rows.{remedy}")
 
-    def _sweep(self, target_mm: float) -> Iterator[None]:
-        sent_s, speed_mm_s = time.perf_counter(), self._rail.speed_mm_s
-        self._grbl.move(target_mm, speed_mm_s)
-        reached_mm = round(target_mm * self._grbl.axis.steps_per_mm) / self._grbl.axis.steps_per_mm
-        acceleration = self._grbl.axis.acceleration_mm_s2
-        sweep = (self._along_m(reached_mm), speed_mm_s * 1e-3, acceleration * 1e-3)
-        from_m = self._along_m(self._last.position_mm)
-        self._log(
-            RailRecord(RailEvent.SWEEP, self._pass, sent_s, time.perf_counter(), from_m, sweep)
-        )
-        yield from self._arrive(target_mm)
+    @property
+    def _forward(self) -> bool:
+        return self._done % 2 == 0 or (self._rail.rows > 1 and not self._rail.serpentine)
 
-    def _arrive(self, target_mm: float) -> Iterator[None]:
-        """`ok` means queued, and the first poll may still say Idle, so wait for the place too."""
-        tolerance_mm, idle_polls = 1 / self._grbl.axis.steps_per_mm + 0.005, 0
+    def _go_to_start(self, least_mm_s: float) -> Iterator[None]:
+        rail = self._rail
+        places_mm = {rail.axis: 0 if self._forward else rail.length_mm}
+        if rail.row_step_mm:
+            places_mm[rail.row_axis] = self._done * rail.row_step_mm
+        for axis, place_mm in places_mm.items():
+            target_mm = self._start_mm[axis] + place_mm
+            if not self._is_at(axis, target_mm, 0.005):
+                top_mm_s = self._controller.axes[axis].top_speed_mm_s
+                speed_mm_s = min(max(rail.speed_mm_s, least_mm_s), top_mm_s)
+                self._controller.move(axis, target_mm, speed_mm_s)
+                yield from self._arrive(axis, target_mm)
+
+    def _whole_pass(self, recorder: Recorder) -> Iterator[None]:
+        """One missed trigger pulse would misplace every later frame, so that pass is repeated."""
+        rail = self._rail
+        wanted = len(rail.pulses_mm) if rail.pulsed else 0
+        for tries in itertools.count(1):
+            # Pulses may come on the way back too, and must not crowd the radar.
+            yield from self._go_to_start(0 if rail.pulsed else TRAVEL_MM_S)
+            yield from self._await_frames(recorder, 0)
+            self._recorder, self._records, before = recorder, [], recorder.intake.begun
+            if rail.row_step_mm:
+                self._mark(RailEvent.ROW, self._done * rail.row_step_mm * 1e-3)
+            yield from self._sweep(recorder) if rail.mode == "sweep" else self._stops()
+            yield from self._await_frames(recorder, before + wanted)
+            count = recorder.intake.begun - before
+            if whole := count == wanted or not rail.pulsed:
+                self._mark(RailEvent.DONE, self._records[-1].position_m)
+            self._recorder, self._tries = None, self._tries + 1
+            if whole:
+                return
+            name = f"{'Row' if rail.rows > 1 else 'Pass'} {self._done + 1}"
+            finding = f"{name} gave {count} frames for {wanted} trigger pulses"
+            if tries == _TRIES or not count:
+                raise RadarError(
+                    f"{finding}. Check the wire to SYNC_IN, the card's cable, and that step_mm "
+                    "and first_pulse_mm are the pulse source's; or scan more slowly."
+                )
+            recorder.note(f"{finding}, and is scanned again.")
+
+    def _await_frames(self, recorder: Recorder, least: int) -> Iterator[None]:
+        """Until this many triggered frames have begun, and no more are coming."""
+        deadline_s, seen = time.perf_counter() + _COUNT_S, -1
+        while self._rail.pulsed and time.perf_counter() < deadline_s:
+            if seen == (seen := recorder.intake.begun) and seen >= least:
+                return
+            time.sleep(POLL_S)
+            yield
+
+    def _sweep(self, recorder: Recorder) -> Iterator[None]:
+        rail, axis = self._rail, self._controller.axes[self._rail.axis]
+        target_mm = self._start_mm[rail.axis] + rail.length_mm * self._forward
+        reached_m = self._along_m(round(target_mm * axis.steps_per_mm) / axis.steps_per_mm)
+        sweep = (reached_m, rail.speed_mm_s * 1e-3, axis.acceleration_mm_s2 * 1e-3)
+        from_m, sent_s = self._along_m(self._last.position_mm[rail.axis]), time.perf_counter()
+        self._controller.move(rail.axis, target_mm, rail.speed_mm_s)
+        self._log(RailEvent.SWEEP, sent_s, time.perf_counter(), from_m, sweep)
+        yield from self._arrive(rail.axis, target_mm)
+        if rail.acceleration_mm_s2 and not rail.pulsed:  # the user's word, not the controller's
+            log = np.array([record.row(0) for record in self._records], RAIL_RECORD)
+            stray = stray_m(log[log["event"] != RailEvent.ROW])
+            if stray > _STRAY_M + _STRAY_S * sweep[1]:
+                recorder.note(
+                    f"The carriage strayed {stray * 1e3:.1f} mm from its planned motion, which "
+                    "blurs the image. Set mover.acceleration_mm_s2 to the controller's own."
+                )
+
+    def _stops(self) -> Iterator[None]:
+        rail = self._rail
+        assert rail.step_mm
+        stops = range(int(rail.length_mm / rail.step_mm + 1e-6) + 1)
+        for stop in stops if self._forward else reversed(stops):
+            target_mm = self._start_mm[rail.axis] + stop * rail.step_mm
+            self._controller.move(rail.axis, target_mm, rail.speed_mm_s)
+            yield from self._arrive(rail.axis, target_mm)
+            yield from self._dwell()
+
+    def _is_at(self, axis: str, target_mm: float, slack_mm: float) -> bool:
+        step_mm = 1 / self._controller.axes[axis].steps_per_mm
+        return abs(self._last.position_mm[axis] - target_mm) <= step_mm + slack_mm
+
+    def _arrive(self, axis: str, target_mm: float) -> Iterator[None]:
+        """The first poll may come before the move begins, so wait for the place too."""
+        idle_polls = 0
+        time.sleep(POLL_S / 2)
         while True:
             poll = self._poll()
             yield
-            if poll.state == "Idle" and abs(poll.position_mm - target_mm) <= tolerance_mm:
+            if poll.state == "Idle" and self._is_at(axis, target_mm, _ARRIVED_MM):
                 return
             idle_polls += poll.state == "Idle"
             if poll.state not in _EVENTS or idle_polls > 10:
@@ -125,15 +178,32 @@ class RailScan:
 
     def _poll(self, settled: bool = False) -> Poll:
         time.sleep(max(0, self._last.sent_s + POLL_S - time.perf_counter()))
-        poll = self._last = self._grbl.poll()
+        poll = self._last = self._controller.poll()
         event = _EVENTS.get(poll.state, RailEvent.HELD)
         if settled and event == RailEvent.IDLE:
             event = RailEvent.SETTLED
-        place_m = self._along_m(poll.position_mm)
-        self._log(RailRecord(event, self._pass, poll.sent_s, poll.received_s, place_m))
-        share = min(1, max(0, place_m * 1e3 / self._rail.length_mm))
-        self.progress = (self._pass + (1 - share if self._pass % 2 else share)) / self._rail.passes
+        place_m = self._along_m(poll.position_mm[self._rail.axis])
+        self._log(event, poll.sent_s, poll.received_s, place_m)
+        if self._recorder:
+            share = min(1, max(0, place_m * 1e3 / self._rail.length_mm))
+            self.progress = (self._done + (share if self._forward else 1 - share)) / self._total
         return poll
 
+    def _mark(self, event: RailEvent, position_m: float) -> None:
+        self._log(event, now_s := time.perf_counter(), now_s, position_m)
+
+    def _log(
+        self,
+        event: RailEvent,
+        sent_s: float,
+        received_s: float,
+        position_m: float,
+        sweep: tuple[float, float, float] = (0, 0, 0),
+    ) -> None:
+        if self._recorder:
+            record = RailRecord(event, self._tries, sent_s, received_s, position_m, sweep)
+            self._records.append(record)
+            self._recorder.writer.put(record)
+
     def _along_m(self, machine_mm: float) -> float:
-        return (machine_mm - self._start_mm) * 1e-3
+        return (machine_mm - self._start_mm[self._rail.axis]) * 1e-3

@@ -1,38 +1,56 @@
 """A thread of frames recorded to a session."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from types import TracebackType
 from typing import Protocol, Self
 
 import numpy as np
 
 from mmsar.app.capture.job import Health, Job
+from mmsar.app.session.resuming import Earlier
 from mmsar.app.session.writer import SessionWriter
 from mmsar.configs.errors import describe
+from mmsar.drivers.frame import Frame
 
+Deliver = Callable[[Frame], None]
 _MAX_NOTICES = 20
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    """What a radar learns once its last frame is in."""
+
+    details: dict[str, object] = field(default_factory=dict)
+    notice: str | None = None
+    numbers: np.ndarray | None = None
 
 
 class Intake(Protocol):
     error: Exception | None
 
+    @property
+    def begun(self) -> int:
+        """Frames of which anything has come."""
+
     def start(self) -> None: ...
     def finish(self) -> None: ...
     def join(self, timeout: float | None = None) -> None: ...
     def is_alive(self) -> bool: ...
+    def watch(self) -> None:
+        """Raise if a device has failed."""
+
+    def conclude(self) -> Conclusion: ...
 
 
 class Recorder:
     """Leaving it waits for the frame under way, and closes the session with its outcome."""
 
-    def __init__(self, job: Job, intake: Intake) -> None:
-        self.writer = SessionWriter(job.out, job.rig, job.source)
-        self.intake = intake
-        # A radar fills these in: its own checks, and what it learns once the last frame is in.
-        self.watch: Callable[[], None] = lambda: None
-        self.conclude: Callable[[], None] = lambda: None
-        self.details: dict[str, object] = {}
-        self.numbers: np.ndarray | None = None
+    def __init__(
+        self, job: Job, intake: Callable[[Deliver], Intake], earlier: Earlier | None = None
+    ) -> None:
+        self.writer = SessionWriter(job.out, job.rig, job.source, earlier)
+        self.intake = intake(self.writer.put)
         self._notices: list[str] = []
 
     def __enter__(self) -> Self:
@@ -44,15 +62,18 @@ class Recorder:
     ) -> None:
         self.intake.finish()
         self.intake.join()
+        found = Conclusion()
         try:
-            self.conclude()
+            found = self.intake.conclude()
         finally:
+            if found.notice:
+                self.note(found.notice)
             cause = error or self.intake.error
             outcome = {
                 "outcome": describe(cause) if cause else "complete",
                 "notices": self._notices,
             }
-            self.writer.close(outcome | self.details, self.numbers)
+            self.writer.close(outcome | found.details, found.numbers)
         if not error:
             self._check()
 
@@ -65,11 +86,12 @@ class Recorder:
         alive = self.intake.is_alive()
         self._check()
         if alive:
-            self.watch()
+            self.intake.watch()
         return alive
 
     def health(self, activity: str) -> Health:
-        return Health(activity, self.writer.frames, self.writer.lost_bytes, tuple(self._notices))
+        writer, notices = self.writer, tuple(self._notices)
+        return Health(activity, writer.frames, writer.lost_bytes, notices, zero_s=writer.zero_s)
 
     def _check(self) -> None:
         if self.intake.error:

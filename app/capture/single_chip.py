@@ -3,12 +3,14 @@
 import socket
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from functools import partial
 
 from mmsar.app.capture.job import Job, finally_call
-from mmsar.app.capture.recorder import Recorder
+from mmsar.app.capture.recorder import Conclusion, Deliver, Intake, Recorder
+from mmsar.app.session.resuming import Earlier
 from mmsar.configs.chirp import Chirp
 from mmsar.configs.limits import packet_delay_us
 from mmsar.configs.radars import Card, SingleChip
@@ -49,37 +51,53 @@ def connect_single_chip(settings: SingleChip, chirp: Chirp) -> Iterator["SingleC
         yield SingleChipUnit(radar, card, settings.card)
 
 
-def record_socket(udp: socket.socket, job: Job, sender: str | None) -> tuple[Recorder, Stream]:
-    chirp = job.rig.chirp
-    small = enlarge_buffer(udp) < min(_BUFFER_S * chirp.rate_bytes_s, 2**23)
-    cutter = FrameCutter(chirp.frame_bytes, lambda frame: recorder.writer.put(frame))
-    cutter.limit = job.frames
-    stream = Stream(cutter, join=job.source == "listen")
-    recorder = Recorder(job, Receiver(udp, stream, sender))
-    recorder.conclude = lambda: recorder.details.update(datagrams=asdict(stream.counts))
-    if small and sys.platform == "linux":
-        recorder.note(
-            "The receive buffer is small for this data rate, so packets may be lost. "
-            "Run: sudo sysctl -w net.core.rmem_max=134217728"
-        )
-    return recorder, stream
+class StreamIntake(Receiver):
+    """The frames of a stream that nothing here controls."""
+
+    def __init__(self, udp: socket.socket, job: Job, sender: str | None, deliver: Deliver) -> None:
+        cutter = FrameCutter(job.rig.chirp.frame_bytes, deliver)
+        cutter.limit = job.frames
+        super().__init__(udp, Stream(cutter, join=job.source == "listen"), sender)
+
+    @property
+    def begun(self) -> int:
+        return self.stream.cutter.begun
+
+    def watch(self) -> None:
+        pass
+
+    def conclude(self) -> Conclusion:
+        return Conclusion({"datagrams": asdict(self.stream.counts)})
 
 
+def buffer_advice(udp: socket.socket, chirp: Chirp) -> str | None:
+    """Enlarges the receive buffer, and says what to do if it stays too small for this chirp."""
+    if enlarge_buffer(udp) < min(_BUFFER_S * chirp.rate_bytes_s, 2**23) and sys.platform == "linux":
+        return "Run: sudo sysctl -w net.core.rmem_max=134217728"
+    return None
+
+
+def record_socket(
+    udp: socket.socket,
+    job: Job,
+    intake: Callable[[Deliver], Intake],
+    earlier: Earlier | None = None,
+) -> Recorder:
+    advice, recorder = buffer_advice(udp, job.rig.chirp), Recorder(job, intake, earlier)
+    if advice:
+        recorder.note(f"The receive buffer is small, so packets may be lost. {advice}")
+    return recorder
+
+
+@dataclass(frozen=True)
 class SingleChipUnit:
-    def __init__(self, radar: Iwr1443, card: Dca1000, settings: Card) -> None:
-        self._radar, self._card, self._settings = radar, card, settings
+    radar: Iwr1443
+    card: Dca1000
+    settings: Card
 
     @contextmanager
-    def record(self, job: Job) -> Iterator[Recorder]:
-        card, radar, settings = self._card, self._radar, self._settings
-
-        def watch() -> None:
-            card.watch()
-            if time.perf_counter() - (stream.heard_s or started_s) > _SILENCE_S:
-                raise CardError(
-                    f"No samples have come for {_SILENCE_S:g} s. Check the Ethernet cable, the "
-                    f"radar's ribbon, and that the firewall admits UDP {settings.data_port}."
-                )
+    def record(self, job: Job, earlier: Earlier | None) -> Iterator[Recorder]:
+        card, radar, settings = self.card, self.radar, self.settings
 
         def push_out_tail() -> None:
             """One more frame brings the last one's end at once; the card would hold it for 2 s."""
@@ -88,10 +106,39 @@ class SingleChipUnit:
 
         # Bound only now, so that it holds nothing from an earlier run.
         with bind_udp(str(settings.host), settings.data_port) as udp, finally_call(card.stop):
-            recorder, stream = record_socket(udp, job, str(settings.address))
-            recorder.watch = watch
+            recorder = record_socket(udp, job, partial(_CardIntake, self, udp, job), earlier)
             with recorder, finally_call(radar.stop), finally_call(push_out_tail):
                 card.start()
                 radar.start()
-                started_s = time.perf_counter()
                 yield recorder
+
+
+class _CardIntake(StreamIntake):
+    def __init__(
+        self, unit: SingleChipUnit, udp: socket.socket, job: Job, deliver: Deliver
+    ) -> None:
+        super().__init__(udp, job, str(unit.settings.address), deliver)
+        self._unit, self._timed = unit, not job.rig.chirp.hardware_trigger
+        self._watched_s: float | None = None
+
+    def watch(self) -> None:
+        """Triggered frames may pause for any time, so then only the card's answer is missed."""
+        unit, now_s = self._unit, time.perf_counter()
+        unit.card.watch()
+        unit.radar.watch()
+        self._watched_s = self._watched_s or now_s
+        if now_s - max(self.stream.heard_s or 0, self._watched_s) < _SILENCE_S:
+            return
+        silence = f"No samples have come for {_SILENCE_S:g} s"
+        try:
+            unit.card.version()
+        except CardError:
+            raise CardError(
+                f"{silence}, and the DCA1000 does not answer. Check its power and Ethernet cable."
+            ) from None
+        if self._timed:
+            raise RadarError(
+                f"{silence}, though the DCA1000 answers. Check the radar's power and ribbon, and "
+                f"that the firewall admits UDP {unit.settings.data_port}."
+            )
+        self._watched_s = None

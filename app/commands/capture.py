@@ -12,7 +12,7 @@ from mmsar.configs.rig import load_rig
 def run(options: argparse.Namespace) -> None:
     if (options.play or options.fault) and not options.emulate:
         raise MmsarError("--play and --fault are for emulated devices. Add --emulate.")
-    job = Job(load_rig(options.rig), options.out, options.frames)
+    job = Job(load_rig(options.rig), options.out, options.frames, resume=options.resume)
     capture = Capture(job, emulation(options) if options.emulate else None)
     if options.images:
         from mmsar.app.commands.replay import image_live  # only now is imaging worth its start-up

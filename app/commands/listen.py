@@ -2,13 +2,16 @@
 
 import argparse
 import socket
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mmsar.app.capture.job import Job
-from mmsar.app.capture.single_chip import record_socket
+from mmsar.app.capture.single_chip import StreamIntake, record_socket
 from mmsar.app.commands.shared import follow, on_interrupt, summary
+from mmsar.calibration.apply import background
 from mmsar.configs.errors import MmsarError
+from mmsar.configs.limits import check_recordable
 from mmsar.configs.movers import Steps
 from mmsar.configs.radars import Cascade
 from mmsar.configs.rig import Rig, load_rig
@@ -24,9 +27,12 @@ def run(options: argparse.Namespace) -> None:
     if options.range_bias_mm is not None:
         values.setdefault("calibration", {})["range_bias_mm"] = options.range_bias_mm
     rig = validated(Rig, values, options.profile)
+    check_recordable(rig)
+    background(rig)
     sender = options.sender and _address(options.sender)
     with bind_udp(_address(options.host), options.port) as udp:
-        recorder, _ = record_socket(udp, Job(rig, options.out, options.frames, "listen"), sender)
+        job = Job(rig, options.out, options.frames, "listen")
+        recorder = record_socket(udp, job, partial(StreamIntake, udp, job, sender))
 
         def ended(timeout_s: float) -> bool:
             recorder.intake.join(timeout_s)

@@ -5,18 +5,20 @@ import signal
 import time
 from contextlib import ExitStack
 
-from mmsar.app.capture.rail_scan import open_rail
+from mmsar.app.capture.rails import open_rail
 from mmsar.app.commands.shared import on_interrupt
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.movers import Rail
 from mmsar.configs.rig import load_rig
-from mmsar.drivers.grbl.driver import POLL_S
-
-_JOG_MM_S = 50.0
+from mmsar.drivers.controller import POLL_S, TRAVEL_MM_S, Controller
 
 
 def run(options: argparse.Namespace) -> None:
     rig = load_rig(options.rig)
+    if not isinstance(rail := rig.mover, Rail):
+        raise MmsarError(f"{options.rig} has no rail to move. Set `model: grbl` under mover.")
+    if options.row_by_mm and not rig.raster:
+        raise MmsarError(f"{options.rig} has no row axis. Give it mover.rows and row_step_mm.")
     with (
         on_interrupt(lambda: signal.default_int_handler(signal.SIGINT, None)),
         ExitStack() as stack,
@@ -24,20 +26,25 @@ def run(options: argparse.Namespace) -> None:
         if options.emulate:
             from mmsar.drivers.emulated_rig import EmulatedRig
 
-            rig = stack.enter_context(EmulatedRig(rig)).rig
-        if not isinstance(rig.mover, Rail):
-            raise MmsarError(f"{options.rig} has no rail to move. Set `model: grbl` under mover.")
-        grbl = stack.enter_context(open_rail(rig.mover))
+            rail = rail.model_copy(update={"port": stack.enter_context(EmulatedRig(rig)).rail.url})
+        controller = stack.enter_context(open_rail(rail))
         if options.home:
-            grbl.home()
-        if options.by_mm:
-            if grbl.poll().state == "Alarm":
-                raise MmsarError("The rail is locked until it is homed. Add --home.")
-            grbl.jog(options.by_mm, min(_JOG_MM_S, grbl.axis.top_speed_mm_s))
-            time.sleep(POLL_S)
-        while (poll := grbl.poll()).state == "Jog":
-            time.sleep(POLL_S)
-    if grbl.low_end_mm is None:
-        print(f"{poll.state} at machine position {poll.position_mm:.3f} mm")
-    else:
-        print(f"{poll.state} at {poll.position_mm - grbl.low_end_mm:.3f} mm from the low end")
+            controller.home()
+        for axis, distance_mm in ((rail.axis, options.by_mm), (rail.row_axis, options.row_by_mm)):
+            if distance_mm:
+                _jog(controller, axis, distance_mm)
+        poll, low_mm = controller.poll(), controller.low_end_mm
+    places = ", ".join(f"{a} {mm - low_mm.get(a, 0):.3f} mm" for a, mm in poll.position_mm.items())
+    print(f"{poll.state} at {places} {'from the low end' if low_mm else 'in machine coordinates'}")
+
+
+def _jog(controller: Controller, axis: str, distance_mm: float) -> None:
+    limits = controller.axes[axis]
+    if not abs(distance_mm) <= limits.travel_mm:
+        raise MmsarError(f"Axis {axis} travels {limits.travel_mm:g} mm. Jog by less than that.")
+    if controller.poll().state == "Alarm":
+        raise MmsarError("The rail is locked until it is homed. Add --home.")
+    controller.jog(axis, distance_mm, min(TRAVEL_MM_S, limits.top_speed_mm_s))
+    time.sleep(2 * POLL_S)  # a move may begin late
+    while controller.poll().state in ("Jog", "Run"):
+        time.sleep(POLL_S)

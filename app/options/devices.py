@@ -16,6 +16,9 @@ def add(command: Command) -> None:
     capture = command("capture", "record a scan without a window")
     capture.add_argument("rig", help=RIG)
     capture.add_argument("--emulate", action="store_true", help="use emulated devices")
+    capture.add_argument(
+        "--resume", action="store_true", help="go on with the interrupted raster in --out"
+    )
     listen = command("listen", "record a DCA1000 stream that other software started")
     listen.add_argument("--profile", required=True, type=Path, help="a TI .cfg, or a rig's YAML")
     listen.add_argument(
@@ -38,6 +41,7 @@ def add(command: Command) -> None:
     move.add_argument("rig", help=RIG)
     move.add_argument("--home", action="store_true")
     move.add_argument("--by-mm", type=float, default=0.0, help="jog this far, after any homing")
+    move.add_argument("--row-by-mm", type=float, default=0.0, help="jog a raster's row axis")
     move.add_argument("--emulate", action="store_true", help="use emulated devices")
     tracker = command("setup-t265", "install the separate Python that a T265 needs")
     tracker.add_argument("--python", default="3.10", help="a Python 3.10, if none is found")

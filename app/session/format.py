@@ -53,3 +53,5 @@ class RailEvent(IntEnum):
     IDLE = 2
     SETTLED = 3  # idle for long enough to measure
     HELD = 4  # any other state
+    ROW = 5  # a raster's row begins, at this position across; it replaces any earlier try
+    DONE = 6  # the pass is whole

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from mmsar.app.session.listed import Placed
-from mmsar.app.session.positions import Track, track_pass
+from mmsar.app.session.positions import Track, track_pass, track_pulses
 from mmsar.app.session.reader import Session
 from mmsar.app.session.sweeps import Sweep, find_sweeps
 from mmsar.configs.errors import MmsarError
-from mmsar.configs.movers import Hand, Listed, Steps
+from mmsar.configs.movers import Hand, Listed, Rail, Steps
 from mmsar.configs.radars import Cascade
+from mmsar.configs.rig import Rig
 
 Aperture = Track | Sweep | Placed
 _LOOKAHEAD_S = 0.3
@@ -32,9 +33,11 @@ def live_track(session: Session, frame: int) -> Aperture:
     if isinstance(rig.mover, Hand):
         poses = session.poses[max(0, known - _LIVE_POSES) : known]
         track = [track, *find_sweeps(index, poses, rig.chirp, rig.hand)][-1]
+    elif rig.raster:
+        return Track.joined([Track.at_rest([]), *_passes(rig, index, session.rail[:known], True)])
     elif len(log := session.rail[:known]):
         log = log[np.searchsorted(log["scan_pass"], log["scan_pass"][-1]) :]
-        track = track_pass(index, log, rig.chirp, _LOOKAHEAD_S)
+        track = _pass(rig, index, log, live=True)
     return track[np.abs(track.x_m - track.x_m[-1:]) <= reach_m]
 
 
@@ -51,8 +54,7 @@ def passes(session: Session) -> Sequence[Aperture]:
         rows = np.split(np.arange(len(track)), np.flatnonzero(np.diff(track.y_m)) + 1)
         tracks = [track[row] for row in rows]
     else:
-        logs = np.split(session.rail, np.flatnonzero(np.diff(session.rail["scan_pass"])) + 1)
-        tracks = [track_pass(index, log, rig.chirp, 0) for log in logs if len(log)]
+        tracks = _passes(rig, index, session.rail, live=False)
     return [track for track in tracks if len(track)]
 
 
@@ -75,6 +77,29 @@ def whole_track(session: Session, scan_pass: int | None = None) -> Aperture:
         return Track.joined([track for track in tracks if isinstance(track, Track)])
     most = max(map(len, tracks))
     return next(track for track in tracks if len(track) >= 0.9 * most)
+
+
+def _passes(rig: Rig, index: np.ndarray, log: np.ndarray, live: bool) -> list[Track]:
+    """Of a row that was scanned more than once, only the last try counts."""
+    logs = np.split(log, np.flatnonzero(np.diff(log["scan_pass"])) + 1) if len(log) else []
+    if not rig.raster:
+        return [_pass(rig, index, part, live) for part in logs]
+    rows = {float(part["position_m"][0]): part[1:] for part in logs}
+    tracks = {
+        y_m: _pass(rig, index, part, live and y_m == logs[-1]["position_m"][0])
+        for y_m, part in rows.items()
+        if len(part)
+    }
+    return [replace(track, y_m=track.y_m + y_m) for y_m, track in tracks.items()]
+
+
+def _pass(rig: Rig, index: np.ndarray, log: np.ndarray, live: bool) -> Track:
+    assert isinstance(rig.mover, Rail)
+    if rig.mover.pulsed:
+        track = track_pulses(index, log, rig.mover.pulses_mm * 1e-3, live)
+    else:
+        track = track_pass(index, log, rig.chirp, _LOOKAHEAD_S * live)
+    return track.offset(rig.calibration.row_offset_mm)
 
 
 def _stepped(session: Session, steps: Steps, first: int, stop: int) -> Track:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from mmsar.app.session.format import RailEvent
 from mmsar.configs.chirp import Chirp
-from mmsar.drivers.grbl.motion import Trapezoid
+from mmsar.drivers.motion import Trapezoid
 from mmsar.models.arrays import Real, Whole
 
 _CLOCK_SPAN_S = 20.0  # over which the radar's crystal and the host's agree to a millisecond
@@ -86,7 +86,44 @@ def track_pass(index: np.ndarray, log: np.ndarray, chirp: Chirp, lookahead_s: fl
     frames, before, after = frames[known], before[known], after[known]
     settled, x_m = log["event"] == RailEvent.SETTLED, log["position_m"]
     resting = settled[before] & settled[after] & (x_m[before] == x_m[after])
-    return replace(Track.at_rest(frames), x_m=x_m[before])[resting]
+    way = np.full(len(frames), -1.0 if x_m[-1] < x_m[0] else 1.0)
+    return replace(Track.at_rest(frames), x_m=x_m[before], way=way)[resting]
+
+
+def track_pulses(index: np.ndarray, log: np.ndarray, pulses_m: Real, live: bool) -> Track:
+    """Place a triggered sweep's frames by counting them, which holds only if none is missing.
+
+    The card holds a frame's end back, but its stamp is that of its first bytes.
+    """
+    order, done = log[0], log["event"][-1] == RailEvent.DONE
+    until_s = log["sent_s"][-1] if done else np.inf
+    frames = np.arange(*np.searchsorted(index["time_s"], [order["sent_s"], until_s]))
+    if not live and not (done and len(frames) == len(pulses_m)):
+        return Track.at_rest([])
+    frames, travel_m = frames[: len(pulses_m)], order["target_m"] - order["position_m"]
+    profile = _profile(order)
+    along_m, way = pulses_m[: len(frames)], np.full(len(frames), np.sign(travel_m))
+    speed_m_s = way * profile.speed_at(profile.time_at(along_m))
+    return Track(frames, order["position_m"] + way * along_m, speed_m_s, 0 * along_m, way)
+
+
+def stray_m(log: np.ndarray) -> float:
+    """How far a sweep's polls lie from the fitted trapezoid, beyond what their delays explain."""
+    order, polls = log[0], log[log["event"] == RailEvent.MOVING]
+    if not len(polls):
+        return 0.0
+    profile = _profile(order)
+    start_s, rate = _fit_clock(profile, polls, order["position_m"])
+    low_m, high_m = (
+        profile.distance_at((polls[key] - start_s) / rate) for key in ("sent_s", "received_s")
+    )
+    along_m = np.abs(polls["position_m"] - order["position_m"])
+    return float(np.abs(along_m - np.clip(along_m, low_m, high_m)).max())
+
+
+def _profile(order: np.void) -> Trapezoid:
+    length_m = abs(order["target_m"] - order["position_m"])
+    return Trapezoid(length_m, order["speed_m_s"], order["acceleration_m_s2"])
 
 
 def _sweep(
@@ -94,7 +131,7 @@ def _sweep(
 ) -> Track:
     order, polls = log[0], log[1:]
     travel_m = order["target_m"] - order["position_m"]
-    profile = Trapezoid(abs(travel_m), order["speed_m_s"], order["acceleration_m_s2"])
+    profile = _profile(order)
     running = np.logical_and.accumulate(polls["event"] == RailEvent.MOVING)
     moving, later = polls[running], polls[~running]
     if not len(moving):

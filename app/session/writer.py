@@ -1,4 +1,4 @@
-"""Append frames to a new session, on a thread of its own so that a slow disk costs no packets."""
+"""Append frames to a session, on a thread of its own so that a slow disk costs no packets."""
 
 import os
 import queue
@@ -14,12 +14,13 @@ import numpy as np
 
 from mmsar.app.session import format as layout
 from mmsar.app.session.header import check_unused, write_header, write_whole, write_yaml
+from mmsar.app.session.resuming import Earlier, trim
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.rig import Rig
 from mmsar.drivers.frame import Frame
 from mmsar.drivers.t265.pose import Pose
 
-_QUEUE_BYTES = 2**29
+BACKLOG_BYTES = 2**29  # of frames that wait for the disk
 _SYNC_EVERY_S = 2.0
 RESERVE_BYTES = 2**26  # of the disk, left to the rest of the machine
 
@@ -35,23 +36,35 @@ class RailRecord:
     position_m: float
     sweep: tuple[float, float, float] = (0, 0, 0)  # target, speed, acceleration
 
+    def row(self, zero_s: float) -> tuple[float, ...]:
+        times_s = (self.sent_s - zero_s, self.received_s - zero_s)
+        return (self.event, self.scan_pass, *times_s, self.position_m, *self.sweep)
+
 
 class SessionWriter:
     """Files are unbuffered and written in an order that leaves them readable at any moment."""
 
-    def __init__(self, folder: Path, rig: Rig, source: str) -> None:
-        check_unused(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self._zero_s = folder, time.perf_counter()
-        self.frames = self.lost_bytes = self._mover_records = 0
-        self._error: OSError | None = None
+    def __init__(self, folder: Path, rig: Rig, source: str, earlier: Earlier | None = None) -> None:
+        """With `earlier`, the session in the folder goes on."""
+        if earlier:
+            trim(folder, earlier, rig.chirp.frame_bytes)
+        else:
+            check_unused(folder)
+            folder.mkdir(parents=True, exist_ok=True)
         self._files = {
-            name: (folder / name).open("xb", buffering=0)
+            name: (folder / name).open("ab" if earlier else "xb", buffering=0)
             for name in (layout.FRAMES, *layout.RECORDS)
         }
-        write_header(folder, rig, source)
-        room = max(8, _QUEUE_BYTES // rig.chirp.frame_bytes)
-        self._queue: queue.Queue[Frame | RailRecord | Pose | None] = queue.Queue(room)
+        if not earlier:
+            write_header(folder, rig, source)
+        self._earlier = earlier = earlier or Earlier()
+        self.folder, self.zero_s = folder, time.perf_counter() - earlier.time_s
+        self.frames, self.lost_bytes = earlier.frames, earlier.lost_bytes
+        self._mover_records = earlier.rail_records
+        self._error: OSError | None = None
+        self._room = max(8, BACKLOG_BYTES // rig.chirp.frame_bytes)
+        self._queued, self._behind = earlier.frames, False
+        self._queue: queue.SimpleQueue[Frame | RailRecord | Pose | None] = queue.SimpleQueue()
         self._closed = threading.Event()
         self._threads = [
             threading.Thread(target=job, daemon=True) for job in (self._append, self._sync)
@@ -60,7 +73,12 @@ class SessionWriter:
             thread.start()
 
     def put(self, item: Frame | RailRecord | Pose) -> None:
-        self._queue.put(item)
+        """Never waits, so that a stalled disk cannot keep the rail from being stopped."""
+        if isinstance(item, Frame):
+            self._behind |= self._queued - self.frames >= self._room
+            self._queued += 1
+        if not self._behind:
+            self._queue.put(item)
 
     def check(self) -> None:
         """Raise if the disk has failed, or is about to fill."""
@@ -68,6 +86,11 @@ class SessionWriter:
             raise MmsarError(
                 f"Cannot write to {self.folder} ({self._error.strerror}). The first {self.frames} "
                 "frames are saved. Free some space, or record to another disk."
+            )
+        if self._behind:
+            raise MmsarError(
+                f"The disk under {self.folder} is too slow for this data rate. The frames so far "
+                "are saved. Record to a faster disk, or lengthen the frame period."
             )
 
     def close(self, ending: Mapping[str, object], numbers: np.ndarray | None = None) -> None:
@@ -79,6 +102,8 @@ class SessionWriter:
             file.close()
         with suppress(OSError):  # on a full disk, the frames still open without it
             if numbers is not None:
+                if (before := self._earlier.numbers) is not None:
+                    numbers = np.concatenate([before, numbers], dtype="<u8", casting="unsafe")
                 write_whole(self.folder / layout.NUMBERS, numbers.astype("<u8").tobytes())
             write_yaml(self.folder / layout.ENDING, ending)
 
@@ -100,21 +125,19 @@ class SessionWriter:
         lost = frame.lost_bytes
         if lost:
             self._record(layout.GAPS, [(self.frames, *gap) for gap in frame.gaps])
-        time_s = frame.time_s - self._zero_s
-        self._record(layout.INDEX, [(frame.number, time_s, frame.run, lost, self._mover_records)])
+        time_s = frame.time_s - self.zero_s
+        run = self._earlier.runs + frame.run
+        self._record(layout.INDEX, [(frame.number, time_s, run, lost, self._mover_records)])
         self._write(layout.FRAMES, frame.data)
         self.frames += 1
         self.lost_bytes += lost
 
     def _append_rail(self, item: RailRecord) -> None:
-        times_s = (item.sent_s - self._zero_s, item.received_s - self._zero_s)
-        self._record(
-            layout.RAIL, [(item.event, item.scan_pass, *times_s, item.position_m, *item.sweep)]
-        )
+        self._record(layout.RAIL, [item.row(self.zero_s)])
         self._mover_records += 1
 
     def _append_pose(self, pose: Pose) -> None:
-        record = (pose.time_s - self._zero_s, pose.position_m, pose.rotation, pose.confidence)
+        record = (pose.time_s - self.zero_s, pose.position_m, pose.rotation, pose.confidence)
         self._record(layout.POSES, [record])
         self._mover_records += 1
 

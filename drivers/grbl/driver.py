@@ -1,66 +1,42 @@
-"""One axis of a GRBL 1.1 controller, in machine millimetres."""
+"""A GRBL 1.1 controller."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
-from mmsar.configs.errors import MmsarError
+from mmsar.drivers.controller import AXES, Axis, Controller, Poll
 from mmsar.drivers.errors import RailError
 from mmsar.drivers.grbl import protocol
 from mmsar.drivers.serial_link import SerialLink
 
-POLL_S = 0.1  # the most that GRBL's authors call possible
 _BOOT_S = 2.5
 
 
-@dataclass(frozen=True)
-class Poll:
-    """The carriage was here at some moment between the two perf_counter times."""
-
-    sent_s: float
-    received_s: float
-    state: str
-    position_mm: float
-
-
-@dataclass(frozen=True)
-class Axis:
-    steps_per_mm: float
-    top_speed_mm_s: float
-    acceleration_mm_s2: float
-    travel_mm: float
-
-
-class Grbl:
-    def __init__(self, link: SerialLink, axis: str, timeout_s: float = 2.0) -> None:
-        self._link, self._letter, self._timeout_s = link, axis, timeout_s
-        self._index = protocol.AXES.index(axis)
+class Grbl(Controller):
+    def __init__(self, link: SerialLink, letters: Sequence[str], timeout_s: float = 2.0) -> None:
+        super().__init__(link, letters, timeout_s)
         self._settings: dict[int, float] = {}
-        self._offset: float | None = None
-        self._banner = ""
+        self._offset: tuple[float, ...] = ()
         self._connected = False
-        self.low_end_mm: float | None = None  # of the travel; known once homed
 
     def connect(self) -> None:
         """Opening the port reboots an Arduino; other boards stay silent, and may be moving."""
         self._await_banner(_BOOT_S)
         self.halt()
         self._command("$$")
-        if any(not self._settings.get(base + self._index, 0) > 0 for base in (100, 110, 120, 130)):
-            raise RailError(
-                f"The {self._link.name} lists no steps, rate, acceleration and travel for axis "
-                f"{self._letter}. Set $100, $110, $120 and $130 (x) or their y and z fellows."
-            )
+        self.axes = {letter: self._axis(letter) for letter in self._letters}
         self._connected = True
 
-    @property
-    def axis(self) -> Axis:
-        steps, rate, acceleration, travel = (
-            self._settings[base + self._index] for base in (100, 110, 120, 130)
-        )
+    def _axis(self, letter: str) -> Axis:
+        numbers = [base + AXES.index(letter) for base in (100, 110, 120, 130)]
+        steps, rate, acceleration, travel = values = [self._settings.get(n, 0) for n in numbers]
+        if min(values) <= 0:
+            raise RailError(
+                f"The {self._link.name} lists no steps, rate, acceleration and travel for axis "
+                f"{letter}. Set {', '.join(f'${n}' for n in numbers)}."
+            )
         top = rate / 60
-        if "Grbl 1.1" in self._banner:
+        if "Grbl 1.1" in self.firmware:
             top = min(top, protocol.STEP_CEILING_HZ / steps)
         return Axis(steps, top, acceleration, travel)
 
@@ -68,36 +44,25 @@ class Grbl:
         """GRBL answers nothing while it homes, and says ok even when it failed."""
         seek_mm_s = max(self._settings.get(25, 500), 1) / 60
         longest_mm = max(self._settings.get(number, 0) for number in (130, 131, 132))
+        self.low_end_mm = {}
         if not self._command("$H", 30 + 3 * longest_mm / seek_mm_s, cancelled):
             self._link.write(protocol.RESET)  # a feed hold does not act on homing
             return
-        position_mm, travel_mm = self.poll().position_mm, self.axis.travel_mm
-        # A build option puts zero at the switch, which makes the travel positive.
-        homes_low = int(self._settings.get(23, 0)) >> self._index & 1
-        self.low_end_mm = 0.0 if homes_low and position_mm > -travel_mm / 2 else -travel_mm
+        for letter, position_mm in self.poll().position_mm.items():
+            # A build option puts zero at the switch, which makes the travel positive.
+            homes_low = int(self._settings.get(23, 0)) >> AXES.index(letter) & 1
+            travel_mm = self.axes[letter].travel_mm
+            positive = homes_low and position_mm > -travel_mm / 2
+            self.low_end_mm[letter] = 0.0 if positive else -travel_mm
 
-    def check_move(self, machine_mm: float, speed_mm_s: float) -> None:
-        """Refuse what GRBL would silently slow down, or answer with an alarm."""
-        axis = self.axis
-        if speed_mm_s > axis.top_speed_mm_s:
-            raise RailError(
-                f"The rail cannot do {speed_mm_s:g} mm/s (its ${110 + self._index} and step rate). "
-                f"Use speed_mm_s {int(axis.top_speed_mm_s * 10) / 10:g} or less."
-            )
-        if self.low_end_mm is not None and not 0 <= machine_mm - self.low_end_mm <= axis.travel_mm:
-            raise RailError(
-                f"{machine_mm - self.low_end_mm:g} mm is outside the rail's travel. "
-                f"Keep start_mm plus length_mm, and any jog, within 0 to {axis.travel_mm:g}."
-            )
+    def move(self, axis: str, machine_mm: float, speed_mm_s: float) -> None:
+        self.check_move(axis, machine_mm, speed_mm_s)
+        self._command(protocol.move(axis, machine_mm, speed_mm_s))
 
-    def move(self, machine_mm: float, speed_mm_s: float) -> None:
-        """Queue a move; poll to see it end."""
-        self.check_move(machine_mm, speed_mm_s)
-        self._command(protocol.move(self._letter, machine_mm, speed_mm_s))
-
-    def jog(self, distance_mm: float, speed_mm_s: float) -> None:
-        self.check_move(self.poll().position_mm + distance_mm, speed_mm_s)
-        self._command(protocol.jog(self._letter, distance_mm, speed_mm_s))
+    def jog(self, axis: str, distance_mm: float, speed_mm_s: float) -> None:
+        """Beyond the soft limits, a jog is refused where a move would raise an alarm."""
+        self.check_move(axis, self.poll().position_mm[axis] + distance_mm, speed_mm_s)
+        self._command(protocol.jog(axis, distance_mm, speed_mm_s))
 
     def poll(self) -> Poll:
         sent_s = time.perf_counter()
@@ -116,7 +81,7 @@ class Grbl:
         connected, self._connected = self._connected, False
         self._link.write(protocol.HOLD)
         deadline_s = time.perf_counter() + 10
-        with suppress(MmsarError):  # after some alarms it is deaf to all but a reset
+        with suppress(RailError):  # after some alarms it is deaf to all but a reset
             while (
                 self.poll().state in ("Run", "Jog", "Hold:1") and time.perf_counter() < deadline_s
             ):
@@ -126,17 +91,14 @@ class Grbl:
             raise self._silence()
         self._connected = connected
 
-    def _machine_position(self, report: protocol.Report) -> float | None:
-        values = {
-            name: v[self._index] for name, v in report.vectors.items() if len(v) > self._index
-        }
-        self._offset = values.get("WCO", self._offset)
-        unit_mm = 25.4 if self._settings.get(13) else 1
-        if "MPos" in values:
-            return values["MPos"] * unit_mm
-        if "WPos" in values and self._offset is not None:
-            return (values["WPos"] + self._offset) * unit_mm
-        return None
+    def _machine_position(self, report: protocol.Report) -> dict[str, float] | None:
+        vectors, unit_mm = report.vectors, 25.4 if self._settings.get(13) else 1
+        self._offset = vectors.get("WCO", self._offset)
+        values = vectors.get("MPos") or map(sum, zip(vectors["WPos"], self._offset, strict=False))
+        known = dict(zip(AXES, values, strict=False))
+        if not known.keys() >= set(self._letters):
+            return None
+        return {letter: known[letter] * unit_mm for letter in self._letters}
 
     def _command(
         self, text: str, timeout_s: float = 0, cancelled: Callable[[], bool] = lambda: False
@@ -148,7 +110,7 @@ class Grbl:
             if cancelled():
                 return False
             line = self._line(time.perf_counter() + 0.05) or ""
-            if line == "ok":
+            if line.endswith("ok"):  # noise on the line may have come first
                 return True
             if (code := protocol.parse_code(line, "error")) is not None:
                 meaning = protocol.ERRORS.get(code, "see GRBL's list of error codes")
@@ -172,7 +134,7 @@ class Grbl:
         deadline_s = time.perf_counter() + timeout_s
         while (line := self._line(deadline_s)) is not None:
             if protocol.is_banner(line):
-                self._banner = line
+                self.firmware = line[line.index("Grbl") :].partition(" ['")[0]
                 return True
         return False
 

@@ -6,8 +6,8 @@ from collections import deque
 
 import numpy as np
 
+from mmsar.drivers.carriage import Carriage, Vector
 from mmsar.drivers.grbl import protocol
-from mmsar.drivers.grbl.carriage import Carriage, Vector
 from mmsar.drivers.stream_emulator import StreamEmulator
 
 _PER_AXIS = {100: 80, 110: 22_500, 120: 1500, 130: 1000}

@@ -4,7 +4,6 @@ import re
 from dataclasses import dataclass
 
 STATUS, HOLD, RESUME, RESET, CANCEL_JOG = b"?", b"!", b"~", b"\x18", b"\x85"
-AXES = "xyz"
 STEP_CEILING_HZ = 30_000  # of an ATmega328P, which accepts settings beyond it
 
 _NUMBER = r"-?\d{1,9}(?:\.\d{1,9})?"
@@ -51,7 +50,7 @@ def parse_setting(line: str) -> tuple[int, float] | None:
 
 def parse_code(line: str, kind: str) -> int | None:
     """The number in `error:N` or `ALARM:N`."""
-    match = re.fullmatch(rf"{kind}:(\d{{1,3}})", line)
+    match = re.search(rf"{kind}:(\d{{1,3}})$", line)
     return int(match[1]) if match else None
 
 

@@ -55,6 +55,10 @@ class Iwr1443:
     def stop(self) -> None:
         self._command("sensorStop")  # an idle sensor answers with a harmless error
 
+    def watch(self) -> None:
+        """Raise if its port has vanished. Call this often while recording."""
+        self._link.discard()
+
     def _command(self, line: str) -> str | None:
         self._link.write(f"{line}\n".encode())
         deadline_s = time.perf_counter() + self._timeout_s

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from mmsar.configs.chirp import Chirp
 from mmsar.configs.errors import MmsarError
@@ -18,13 +18,17 @@ _BOOT_S = 0.1
 
 
 class Iwr1443Emulator(StreamEmulator):
-    """Calls transmit(chirp, frame number, start time) for each frame while it runs."""
+    """Calls transmit(chirp, frame number, start time) for each frame while it runs.
+
+    sync_in(since, until) gives the times of the pulses on its trigger pin.
+    """
 
     def __init__(
         self, transmit: Callable[[Chirp, int, float], None], stock_firmware: bool = False
     ) -> None:
         super().__init__()
         self._transmit, self._stock = transmit, stock_firmware
+        self.sync_in: Callable[[float, float], Iterable[float]] = lambda *_: ()
         self._idle = threading.Event()
         self.lines: list[str] = []
         self.reset()
@@ -100,8 +104,23 @@ class Iwr1443Emulator(StreamEmulator):
             key: value for key, value in self._commands.last.items() if key in _LATCHED
         }
         frames = int(self._commands.last["frameCfg"][3])
-        self._idle = transmit_frames(self._transmit, chirp, frames)
+        if chirp.hardware_trigger:
+            self._idle = threading.Event()
+            threading.Thread(target=self._triggered, args=(chirp, self._idle), daemon=True).start()
+        else:
+            self._idle = transmit_frames(self._transmit, chirp, frames)
         return True
+
+    def _triggered(self, chirp: Chirp, idle: threading.Event) -> None:
+        """A pulse within a period of the last frame is ignored."""
+        number, ready_s, since_s = 0, 0.0, time.perf_counter()
+        while not idle.wait(0.004):
+            until_s = time.perf_counter() - 0.002
+            for pulse_s in self.sync_in(since_s, until_s):
+                if pulse_s >= ready_s:
+                    self._transmit(chirp, number, pulse_s)
+                    number, ready_s = number + 1, pulse_s + chirp.frame_period_s
+            since_s = until_s
 
     def _stop(self) -> bool:
         was_running = self.running

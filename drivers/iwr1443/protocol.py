@@ -17,6 +17,7 @@ def configuration(chirp: Chirp) -> list[str]:
         *(chirp.tx_backoff_code, chirp.tx_phase_code, chirp.slope_mhz_us, chirp.tx_start_us),
         *(chirp.samples, chirp.sample_rate_ksps, *chirp.high_pass_codes, chirp.rx_gain_db),
     )
+    trigger = 2 if chirp.hardware_trigger else 1
     return [
         "flushCfg",
         "dfeDataOutputMode 1",
@@ -25,7 +26,7 @@ def configuration(chirp: Chirp) -> list[str]:
         f"lowPower 0 {chirp.low_power:d}",
         f"profileCfg 0 {' '.join(f'{value:.10g}' for value in profile)}",
         *(f"chirpCfg {n} {n} 0 0 0 0 0 {mask}" for n, mask in enumerate(masks)),
-        f"frameCfg 0 {len(masks) - 1} {chirp.loops} 0 {chirp.frame_period_ms:.10g} 1 0",
+        f"frameCfg 0 {len(masks) - 1} {chirp.loops} 0 {chirp.frame_period_ms:.10g} {trigger} 0",
         f"testFmkCfg {chirp.sampling == 'real':d} {chirp.q_first:d} 0 1",
         "setProfileCfg disable ADC disable",
     ]

@@ -21,6 +21,7 @@ ENTRY = np.dtype(
         ("offset", "<u8"),
     ]
 )
+_RESTART_S = 4.5  # after a longer pause, the frames may be on another beat
 
 
 def parse_index(data: bytes) -> np.ndarray:
@@ -42,9 +43,17 @@ def numbers_from_arrivals(
 
     The last `settled` frames have too few followers to tell, and count as one.
     """
-    stored = np.arange(len(time_s))
     if not len(time_s):
-        return stored
+        return np.arange(0)
+    numbers = [np.array([-1])]
+    for take_s in np.split(time_s, np.flatnonzero(np.diff(time_s) > _RESTART_S) + 1):
+        pause = round((take_s[0] - time_s[0]) / period_s)
+        numbers.append(max(pause, numbers[-1][-1] + 1) + _numbers(take_s, period_s, settled))
+    return np.concatenate(numbers[1:])
+
+
+def _numbers(time_s: NDArray[np.floating], period_s: float, settled: int) -> NDArray[np.int64]:
+    stored = np.arange(len(time_s))
     lateness = np.minimum.accumulate((time_s / period_s - stored)[::-1])[::-1]
     lateness[-settled:] = lateness[-settled:][0]
     # Step by step, so that the two clocks may drift apart.

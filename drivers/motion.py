@@ -1,4 +1,4 @@
-"""The trapezoid that GRBL follows from rest to rest."""
+"""The trapezoid that a carriage follows from rest to rest."""
 
 import math
 from dataclasses import dataclass

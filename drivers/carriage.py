@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mmsar.drivers.grbl.motion import Trapezoid
+from mmsar.drivers.motion import Trapezoid
 
 Vector = NDArray[np.float64]
 
@@ -17,6 +17,7 @@ class _Leg:
     direction: Vector
     profile: Trapezoid
     start_s: float
+    way: Vector  # in which each axis last moved
 
 
 class Carriage:
@@ -24,11 +25,12 @@ class Carriage:
 
     def __init__(self, clock_rate: float) -> None:
         self._clock_rate = clock_rate
-        self._legs: deque[tuple[float, _Leg]] = deque(maxlen=8)  # each from its time onwards
+        self._legs: deque[tuple[float, _Leg]] = deque(maxlen=16)  # each from its time onwards
         self.place(np.zeros(3), -np.inf)
 
     def place(self, position: Vector, now_s: float) -> None:
-        self._legs.append((now_s, _Leg(position, np.zeros(3), Trapezoid(0, 1, 1), 0)))
+        way = self.way_at(now_s)
+        self._legs.append((now_s, _Leg(position, np.zeros(3), Trapezoid(0, 1, 1), 0, way)))
 
     def position_at(self, time_s: ArrayLike) -> Vector:
         """[..., xyz]"""
@@ -40,6 +42,16 @@ class Carriage:
                 time_s[..., None] >= from_s, leg.origin + along * leg.direction, position
             )
         return position
+
+    def way_at(self, time_s: ArrayLike) -> Vector:
+        """[..., xyz]: 1 or -1, as each axis last moved."""
+        time_s, way = np.asarray(time_s)[..., None], np.ones(3)
+        for from_s, leg in tuple(self._legs):
+            way = np.where(time_s >= from_s, leg.way, way)
+        return way
+
+    def velocity(self, now_s: float) -> Vector:
+        return self.speed(now_s) * self._legs[-1][1].direction
 
     def speed(self, now_s: float) -> float:
         leg = self._legs[-1][1]
@@ -53,7 +65,9 @@ class Carriage:
         origin, rate = self.position_at(now_s), self._clock_rate
         if length := float(np.linalg.norm(target - origin)):
             profile = Trapezoid(length, speed * rate, acceleration * rate**2)
-            self._legs.append((now_s, _Leg(origin, (target - origin) / length, profile, now_s)))
+            direction = (target - origin) / length
+            way = np.where(np.abs(direction) > 0.01, np.sign(direction), self.way_at(now_s))
+            self._legs.append((now_s, _Leg(origin, direction, profile, now_s, way)))
 
     def brake(self, now_s: float) -> None:
         """Follow the second half of a triangle whose peak is now."""
@@ -63,4 +77,5 @@ class Carriage:
             return self.place(here, now_s)
         profile = Trapezoid(speed**2 / acceleration, speed, acceleration)
         origin = here - leg.direction * profile.length / 2
-        self._legs.append((now_s, _Leg(origin, leg.direction, profile, now_s - profile.ramp_s)))
+        start_s = now_s - profile.ramp_s
+        self._legs.append((now_s, _Leg(origin, leg.direction, profile, start_s, leg.way)))
