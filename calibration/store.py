@@ -50,11 +50,11 @@ def calibration_files(
     stamp = {"date": datetime.now().astimezone().isoformat(timespec="seconds")}
     latest = {name: str(value) for name, value in (history[-1] | stamp | found.quality).items()}
     lines = [
-        f"{name}: {json.dumps(value)}\n" for name, value in ({"format": VERSION} | values).items()
+        f"{name}: {json.dumps(value)}\n" for name, value in (values | {"format": VERSION}).items()
     ]
     # The history is text, as it was read, and this dumper puts no quotes around its numbers.
     record = yaml.dump({"measurements": [*history[:-1], latest]}, Dumper=_Plain, sort_keys=False)
-    return files | {path: "".join([*lines, record]).encode()}
+    return files | {path: "".join([record, *lines]).encode()}
 
 
 def _picture(plots: list[Plot]) -> bytes:

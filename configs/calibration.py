@@ -70,10 +70,11 @@ class Calibration(Section):
 
 def load_calibration(path: Path) -> Calibration:
     values = read_yaml(path)
-    if (version := values.pop("format", str(VERSION))) != str(VERSION):
-        raise MmsarError(
-            f"{path} has format {version}, and this mmsar reads format {VERSION}. "
-            "Update mmsar, or restore the file."
+    written = values.pop("measurements", None)  # how it was made, for people to read
+    # mmsar writes the format last, so that a file that is cut short shows it.
+    if (version := values.pop("format", None if written else str(VERSION))) != str(VERSION):
+        cause = (
+            f"has format {version}, and this mmsar reads {VERSION}" if version else "is cut short"
         )
-    values.pop("measurements", None)  # how it was made, for people to read
+        raise MmsarError(f"{path} {cause}. Restore the file, or update mmsar.")
     return validated(Calibration, values, path).beside(path.parent)

@@ -191,8 +191,20 @@ def test_a_serpentine_raster_with_an_offset_focuses(run, tmp_path, one_file):
     names = sorted(path.name for path in tmp_path.glob("*.bin"))
     session, said = run(*names, **options, row_frames=100 if one_file else None)
     assert session.rig.calibration.row_offset_mm == pytest.approx(4, abs=0.15)
-    assert "other way" not in said
+    assert "Import again" not in said
     assert_focused(session)
+
+
+def test_a_forgotten_serpentine_is_noticed_in_the_real_plate(run, real, tmp_path):
+    stored = dict(np.load(real("scans/plate.npz")))
+    options = {"profile": None, "step_mm": None}
+    assert "without --serpentine" in run(real("scans/plate.npz"), **options, serpentine=True)[1]
+    stored["echoes"][:, 1::2] = np.roll(stored["echoes"][::-1, 1::2], 11, axis=0)
+    np.savez(tmp_path / "back.npz", **stored)
+    assert "with --serpentine" in run("back.npz", **options)[1]
+    session, said = run("back.npz", **options, serpentine=True)
+    assert "Import again" not in said
+    assert session.rig.calibration.row_offset_mm == pytest.approx(-11 * 0.725, abs=0.7)
 
 
 def test_poses_place_the_frames(run, tmp_path):

@@ -46,6 +46,11 @@ def _profile(path: Path) -> tuple[dict[str, Any], Rig]:
     return rig.chirp.model_dump() | slope | {"frame_bytes": rig.chirp.frame_bytes}, rig
 
 
+def _counts(stored: object) -> dict[str, int]:
+    pairs = stored.items() if isinstance(stored, dict) else ()
+    return {name: int(count) for name, count in pairs if str(count).isdecimal()}
+
+
 def _session(folder: Path) -> tuple[dict[str, Any], Rig]:
     session = Session(folder)
     chirp, index, ending = session.rig.chirp, session.index, session.ending or {}
@@ -54,7 +59,7 @@ def _session(folder: Path) -> tuple[dict[str, Any], Rig]:
         "created": session.header.get("created"),
         "source": session.header.get("source"),
         "outcome": ending.get("outcome", "interrupted, or still recording"),
-        "notices": ending.get("notices", []),
+        "notices": [notice for notice in session.notices if notice != ending.get("outcome")],
         "frames": session.frames,
         "frame_bytes": chirp.frame_bytes,
         "lost_bytes": session.lost_bytes,
@@ -62,6 +67,6 @@ def _session(folder: Path) -> tuple[dict[str, Any], Rig]:
         "duration_s": round(float(duration_s), 3),
         "channels": chirp.channels,
         "samples": chirp.samples,
-        "datagrams": {name: int(count) for name, count in ending.get("datagrams", {}).items()},
+        "datagrams": _counts(ending.get("datagrams")),
     }
     return facts, session.rig

@@ -80,11 +80,10 @@ def _write(request: Request, rig: Rig, size_bytes: int, copy: Callable[[Draft], 
                     f"{len(odd)} rows do not have the usual {usual} frames, first row {odd[0]}. "
                     "Each is placed from its start."
                 )
-        findings: list[str] = []
-        survey(draft.folder, rig, findings)
         notices = draft.notices[:_MAX_NOTICES]
         if more := len(draft.notices) - len(notices):
             notices.append(f"There are {more} more such notices.")
+        findings = survey(draft.folder, rig, notices)
         write_yaml(draft.folder / layout.ENDING, {"outcome": "complete", "notices": notices})
     if not rig.calibration.range_bias_mm and request.range_bias_mm is None and rig.chirp.lanes == 4:
         findings.append("No range bias is removed. An IWR1443 has about --range-bias-mm 70.")

@@ -58,7 +58,7 @@ def order_problem(raw: bytes, chirp: Chirp) -> str | None:
         scores = [_mirrored(p) if p.any() and _lines(p) < _lines(own) else 1.0 for p in powers]
         if min(scores) < _mirrored(own) / 3:
             best, power = rivals[np.argmin(scores)], powers[np.argmin(scores)]
-        elif _mirrored(own) > 0.8:
+        elif _mirrored(own) > 0.9:
             return "its spectrum is symmetric, as that of real samples is. Try --set sampling=real"
     # The top tenth of the band is beyond the IF filter, and the bottom tenth holds the leakage.
     edge = len(power) // 10

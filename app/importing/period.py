@@ -1,11 +1,10 @@
 """Whether chirps, loops and frames begin where the profile says."""
 
-from collections.abc import Iterator
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from mmsar.app.importing.order import changes, decode_loops, loop_bytes
+from mmsar.app.importing.order import changes, decode_loops
 from mmsar.configs.chirp import Chirp
 from mmsar.drivers.samples import signed_words, to_samples
 from mmsar.models.arrays import Complex, Real
@@ -35,7 +34,10 @@ def length_problem(raw: bytes, chirp: Chirp) -> str | None:
     lengths = np.arange(_FEWEST_SAMPLES, longest + 1)
     jumps = np.array([np.quantile(surprise[n::n], 0.25) for n in lengths]) / np.mean(surprise)
     # Multiples of the true length find only jumps too, so the shortest that does is taken.
-    if jumps.max() < _JUMP or (found := int(lengths[jumps > jumps.max() ** 0.5][0])) == chirp.samples:
+    if (
+        jumps.max() < _JUMP
+        or (found := int(lengths[jumps > jumps.max() ** 0.5][0])) == chirp.samples
+    ):
         return None
     own = np.arange(chirp.samples, len(surprise), chirp.samples)
     others = own[own % found > 0]
@@ -81,7 +83,8 @@ def size_remedy(size: int, chirp: Chirp) -> str:
 def _unlike(first: Complex, second: Complex) -> Real:
     first, second = (z - z.mean(axis=2, keepdims=True) for z in (first, second))
     cross, *powers = (
-        np.abs(np.vecdot(a, b).sum(axis=1)) for a, b in ((first, second), (first, first), (second, second))
+        np.abs(np.vecdot(a, b).sum(axis=1))
+        for a, b in ((first, second), (first, first), (second, second))
     )
     return np.asarray(1 - cross / np.maximum(np.sqrt(powers[0]) * np.sqrt(powers[1]), 1e-30))
 

@@ -8,7 +8,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from mmsar.app.importing.draft import Draft
 from mmsar.app.importing.order import loop_bytes, mostly_far, order_problem, width_problem
-from mmsar.app.importing.period import length_problem, transmitters_doubt, size_remedy, typical_unlikeness, unlikeness
+from mmsar.app.importing.period import (
+    length_problem,
+    size_remedy,
+    transmitters_doubt,
+    typical_unlikeness,
+    unlikeness,
+)
 from mmsar.app.importing.request import Request
 from mmsar.configs.chirp import CASCADE_LANES, Chirp
 from mmsar.configs.errors import MmsarError

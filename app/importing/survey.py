@@ -13,14 +13,16 @@ from mmsar.configs.errors import MmsarError
 from mmsar.configs.methods import LINE_WIDTH
 from mmsar.configs.movers import Steps
 from mmsar.configs.rig import Rig
+from mmsar.models.arrays import Complex
 from mmsar.models.scan import Scan
 
 SOURCE = "import"
 _SAMPLE_BYTES = 2**23
 
 
-def survey(folder: Path, rig: Rig, findings: list[str]) -> None:
-    """Writes the header, with what was found."""
+def survey(folder: Path, rig: Rig, notices: list[str]) -> list[str]:
+    """Writes the header, and returns what was found. Doubts are added to `notices`."""
+    findings = []
 
     def reopened(changed: Rig) -> Session:
         write_header(folder, changed, SOURCE)
@@ -36,7 +38,14 @@ def survey(folder: Path, rig: Rig, findings: list[str]) -> None:
         session = reopened(rig := rig.model_copy(update={"imaging": imaging}))
         if depth_m:
             findings.append(f"The strongest echo is at a depth of about {depth_m:.3f} m.")
-    if isinstance(rig.mover, Steps) and rig.mover.serpentine and not rig.calibration.row_offset_mm:
+    if not isinstance(steps := rig.mover, Steps) or not steps.step_mm:
+        return findings
+    if rig.raster and _rows_reversed(session):
+        notices.append(
+            "Every second row looks reversed, which doubles the image. Import again "
+            f"{'without' if steps.serpentine else 'with'} --serpentine."
+        )
+    elif steps.serpentine and not rig.calibration.row_offset_mm:
         try:
             rows = measure_rows(session)
         except MmsarError as error:
@@ -46,11 +55,31 @@ def survey(folder: Path, rig: Rig, findings: list[str]) -> None:
                 rig.calibrated(rig.calibration.model_copy(update=rows.values), SOURCE)
             )
             findings.append(f"Corrected a row offset of {rows.values['row_offset_mm']:.2f} mm.")
-    if isinstance(rig.mover, Steps) and rig.mover.step_mm and _runs_backwards(session):
-        findings.append(
+    if _runs_backwards(session):
+        notices.append(
             "The receivers see the scene pass the other way than the step says, which blurs the "
-            f"image. Import again with --step-mm {-rig.mover.step_mm:g}."
+            f"image. Import again with --step-mm {-steps.step_mm:g}."
         )
+    return findings
+
+
+def _rows_reversed(session: Session) -> bool:
+    """Neighbouring rows see nearly the same, at some shift, unless one of them is turned round."""
+    tracks, scans = passes(session), Scans(session, session.rig.imaging.depth_m)
+    unlike = []
+    for first in np.unique(np.linspace(0, max(0, len(tracks) - 2), 8).astype(int)):
+        rows = [scan for track in tracks[first : first + 2] if (scan := scans.of(track))]
+        if len(rows) == 2 and min(len(row.echoes) for row in rows) >= 32:
+            a, b = (np.diff(row.echoes[row.tx[:, 0, 0].argsort(), 0], axis=0) for row in rows)
+            unlike.append([1 - _best_match(a, b[::way] * way) for way in (1, -1)])
+    given, turned = np.median(unlike or [[0, 1]], axis=0)
+    return bool(turned < 0.6 * given and given > 0.1)
+
+
+def _best_match(a: Complex, b: Complex) -> float:
+    spectra = [np.fft.fft(row, len(a) + len(b), axis=0) for row in (a, b)]
+    match = np.abs(np.fft.ifft(np.vecdot(*spectra))).max()
+    return float(match / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-30))
 
 
 def _depth_m(session: Session, sample: Scan) -> float:

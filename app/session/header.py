@@ -27,8 +27,8 @@ def write_header(folder: Path, rig: Rig, source: str) -> None:
         "format": layout.VERSION,
         "created": datetime.now().astimezone().isoformat(timespec="seconds"),
         "source": source,
-        "frame_bytes": rig.chirp.frame_bytes,
         "rig": settings,
+        "frame_bytes": rig.chirp.frame_bytes,  # last, so that a file that is cut short shows it
     }
     write_yaml(folder / layout.HEADER, header)
 

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from mmsar.app.session import format as layout
+from mmsar.app.session.damage import continued, sound_count
 from mmsar.configs.calibration import load_calibration
 from mmsar.configs.errors import MmsarError
+from mmsar.configs.movers import Steps
 from mmsar.configs.radars import Cascade
 from mmsar.configs.rig import Rig
 from mmsar.configs.section import validated
@@ -40,23 +42,35 @@ class Session:
             load_calibration(calibration) if calibration else own, calibration or path
         )
         if self.header.get("frame_bytes") != str(self.rig.chirp.frame_bytes):
-            raise MmsarError(
-                f"The chirp in {path} does not give its frame_bytes. Restore the file."
-            )
+            raise MmsarError(f"{path} is cut short, or its chirp was changed. Restore the file.")
         self._records = {name: np.empty(0, kind) for name, kind in layout.RECORDS.items()}
+        self._damage: dict[str, str] = {}  # by file; nothing more is read of those
         self.frames = 0
         self.refresh()
 
     def refresh(self) -> None:
         """Take in what has been appended. A torn last frame or record is left out."""
-        whole = (self.folder / layout.FRAMES).stat().st_size // self.rig.chirp.frame_bytes
-        for name, known in self._records.items():
+        chirp = self.rig.chirp
+        whole = (self.folder / layout.FRAMES).stat().st_size // chirp.frame_bytes
+        for name in self._records.keys() - self._damage.keys():
+            known = self._records[name]
             with (self.folder / name).open("rb") as file:
                 file.seek(known.nbytes)
-                fresh = file.read()
-            if count := len(fresh) // known.itemsize:
-                self._records[name] = np.append(known, np.frombuffer(fresh, known.dtype, count))
-        self.frames = min(whole, len(self._records[layout.INDEX]))
+                data = file.read()
+            if count := len(data) // known.itemsize:
+                fresh = np.frombuffer(data, known.dtype, count)
+                if (sound := sound_count(name, fresh, chirp)) < count:
+                    self._damage[name] = f"{name} is damaged from record {len(known) + sound} on."
+                self._records[name] = np.append(known, fresh[:sound])
+        # Records are written before their samples, so no crash leaves the index the shorter.
+        if len(index := self._records[layout.INDEX]) < whole:
+            mover, gaps = self.rig.mover, self._records[layout.GAPS]
+            row_frames = mover.row_frames if isinstance(mover, Steps) and self.rig.raster else 0
+            self._records[layout.INDEX] = continued(index, whole, gaps, chirp, row_frames)
+            self._damage[layout.INDEX] = (
+                f"{layout.INDEX} is damaged: frames from {len(index)} on are taken to be on time."
+            )
+        self.frames = whole
 
     @property
     def index(self) -> np.ndarray:
@@ -81,7 +95,8 @@ class Session:
             return index
         index, path = index.copy(), self.folder / layout.NUMBERS
         numbers = np.fromfile(path, "<u8", len(index)) if path.exists() else np.empty(0)
-        if len(numbers) < len(index):  # still recording, or the board's index never came
+        # Still recording, or the board's index never came, or it is damaged.
+        if len(numbers) < len(index) or (numbers >= 2**31).any():
             numbers = numbers_from_arrivals(
                 index["time_s"], self.rig.chirp.frame_period_s, _SETTLED
             )
@@ -90,10 +105,15 @@ class Session:
 
     @property
     def notices(self) -> list[str]:
-        """What went wrong while recording."""
+        """What went wrong while recording, or to the files since."""
         ending = self.ending or {"outcome": "The recording was interrupted."}
         outcome = [] if ending.get("outcome") == "complete" else [str(ending.get("outcome"))]
-        return [*outcome, *map(str, ending.get("notices", []))]
+        damage = [*self._damage.values()]
+        if not outcome and (lost := len(self._records[layout.INDEX]) - self.frames):
+            damage.append(f"{layout.FRAMES} is cut short, by {lost} frames.")
+        noted = ending.get("notices", [])
+        restore = [f"{words} Copy the session again." for words in damage]
+        return [*outcome, *map(str, noted if isinstance(noted, list) else [noted]), *restore]
 
     @property
     def lost_bytes(self) -> int:
@@ -103,7 +123,10 @@ class Session:
     def ending(self) -> dict[str, Any] | None:
         """None while recording, and after a crash."""
         path = self.folder / layout.ENDING
-        return read_yaml(path) if path.exists() else None
+        try:
+            return read_yaml(path) if path.exists() else None
+        except MmsarError:  # the frames do not depend on it
+            return {"outcome": f"{layout.ENDING} is damaged, so the outcome is not known."}
 
     def raw(self, first: int, count: int = 1) -> bytes:
         size = self.rig.chirp.frame_bytes

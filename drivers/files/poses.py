@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.text import read_text
 
-MAX_BYTES = 2**27
+MAX_BYTES = 2**25
 _LENGTHS = {"": 1.0, "m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "in": 0.0254}
 _UNITS = {
     **dict.fromkeys("xyz", _LENGTHS),
