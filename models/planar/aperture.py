@@ -1,13 +1,15 @@
 """Where a scan sampled its aperture, how much each sample counts, and the pixels it calls for."""
 
-from dataclasses import dataclass
+import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.physics import LIGHT_M_S
-from mmsar.models.arrays import Real
+from mmsar.models.arrays import Complex, Real
+from mmsar.models.planar.monostatic import baseline_moments_m2
 from mmsar.models.scan import Scan
 
 MAX_PIXELS = 2**24  # 4 x 4 m at 77 GHz
@@ -33,7 +35,13 @@ class Aperture:
         self.low_m, self.high_m = self.centres_m.min(axis=1), self.centres_m.max(axis=1)
         self.extent_m = self.high_m - self.low_m
         self.pitch_m = np.array([_pitch_m(axis, scan.wavelength_m) for axis in self.centres_m[:2]])
+        self.baseline_moments_m2 = baseline_moments_m2(scan)
         self.weights = self._density_weights()
+
+    def with_echoes(self, echoes: Complex, frequency_hz: Real) -> "Aperture":
+        twin = copy.copy(self)
+        twin.scan = replace(self.scan, echoes=echoes, frequency_hz=frequency_hz)
+        return twin
 
     def grid(self, depth_m: float) -> Grid:
         """The aperture and a margin, at two pixels or more to the finest detail it can resolve."""

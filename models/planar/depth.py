@@ -1,20 +1,18 @@
 """Find the depth of the object: roughly from its range, then exactly from its edges."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.models.arrays import Real
 from mmsar.models.planar.aperture import Aperture
+from mmsar.models.planar.interpolation import condense
 from mmsar.models.planar.monostatic import (
-    baseline_moments_m2,
     boresight_range_m,
     gate,
     two_way_wavenumber,
 )
-from mmsar.models.planar.rma import migrate
+from mmsar.models.planar.rma import migrate_planes
 from mmsar.models.scan import Scan
 
 MAX_DEPTH_M = 50.0
@@ -47,12 +45,14 @@ def find_depth(aperture: Aperture) -> float:
     peak_m = strongest_depth_m(aperture)
     if peak_m is not None:
         slack_m = max(0.6 * _range_cell_m(scan), 0.05 * peak_m)
+        peak_m = _straightened_m(aperture, peak_m, near_m, slack_m)
         near_m, far_m = max(near_m, peak_m - slack_m), peak_m + slack_m
     grid = aperture.grid(near_m)
-    single = Aperture(_one_tone(scan, peak_m or near_m))
+    single = _few_tones(aperture, peak_m or near_m, 0.0)
 
     def sharpest(depths_m: Real) -> int:
-        scores = np.array([_sharpness(migrate(single, grid, z).image()) for z in depths_m])
+        scores = np.empty(len(depths_m))
+        migrate_planes(single, grid, depths_m, lambda n, image: scores.put(n, _sharpness(image)))
         if peak_m is not None:  # a narrow strip also has a false focus, well off its range
             scores *= np.exp(-2 * ((depths_m - peak_m) / slack_m) ** 2)
         return int(scores.argmax())
@@ -66,6 +66,29 @@ def find_depth(aperture: Aperture) -> float:
     best = sharpest(np.array(depths_m))
     fine_m = np.linspace(depths_m[max(best - 1, 0)], depths_m[min(best + 1, len(depths_m) - 1)], 11)
     return float(fine_m[sharpest(fine_m)])
+
+
+def _straightened_m(aperture: Aperture, peak_m: float, least_m: float, slack_m: float) -> float:
+    """The depth of the plane that gathers most of a range peak's energy.
+
+    Most of a wide aperture sees a rough object from the side, and so further off than it is.
+    """
+    side_m = min(float(np.hypot(*aperture.extent_m[:2])) / 2, 0.7 * peak_m)
+    near_m = max(least_m, float(np.sqrt(peak_m**2 - side_m**2)))
+    if peak_m - near_m < slack_m / 3:
+        return peak_m
+    far_m = peak_m + slack_m / 4
+    depths_m = np.linspace(near_m, far_m, min(64, int((far_m - near_m) * 6 / slack_m) + 2))
+    slant_m = float(np.hypot(far_m, side_m))
+    gated = _few_tones(aperture, (near_m + slant_m) / 2, (slant_m - near_m) / 2)
+    energy = np.empty(len(depths_m))
+
+    def weigh(n: int, image: Real) -> None:
+        energy[n] = np.square(image, dtype=float).sum() / depths_m[n] ** 2  # the filter's gain
+
+    migrate_planes(gated, aperture.grid(near_m), depths_m, weigh)
+    best_m = float(depths_m[energy.argmax()])
+    return best_m if peak_m - best_m > slack_m / 6 else peak_m  # which is more finely sampled
 
 
 def _search_span_m(aperture: Aperture) -> tuple[float, float]:
@@ -90,13 +113,16 @@ def strongest_depth_m(aperture: Aperture) -> float | None:
     range_m = np.arange(0, furthest_m, max(cell_m / 16, furthest_m / 2048))
     positions, channels = scan.echoes.shape[:2]
     some_channels = scan.echoes[:, :: channels // 32 + 1]
-    echoes = some_channels[:: some_channels[..., 0].size // 4096 + 1].astype(complex)
+    pairs = np.clip(2**19 // len(scan.frequency_hz), 512, 4096)
+    echoes = some_channels[:: some_channels[..., 0].size // pairs + 1]
+    echoes = (echoes / (np.abs(echoes).max() or 1)).astype(np.complex64, copy=False)
     if positions >= 8:  # leakage is the same at every position
         echoes -= echoes.mean(axis=0)
     window = np.sin(np.pi * (scan.frequency_hz - tones[0]) / np.ptp(tones)) + 0.1
-    steering = window * np.exp(-1j * np.outer(range_m, two_way_wavenumber(scan.frequency_hz)))
-    power = np.mean(np.abs(echoes.reshape(-1, len(window)) @ steering.T) ** 2, axis=0)
-    squared_m2 = range_m**2 - np.trace(baseline_moments_m2(scan)) / 4
+    angle = np.outer(two_way_wavenumber(scan.frequency_hz - tones[0]), range_m).astype(np.float32)
+    steering = (np.cos(angle) - np.complex64(1j) * np.sin(angle)) * window[:, None].astype("f4")
+    power = np.mean(np.abs(echoes.reshape(-1, len(window)) @ steering) ** 2, axis=0, dtype=float)
+    squared_m2 = range_m**2 - np.trace(aperture.baseline_moments_m2) / 4
     peaks = 1 + np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:]))
     peaks = peaks[squared_m2[peaks] > near_m**2]
     return float(np.sqrt(squared_m2[peaks[power[peaks].argmax()]])) if len(peaks) else None
@@ -119,12 +145,17 @@ def _range_cell_m(scan: Scan) -> float:
     return LIGHT_M_S / 2 / max(float(np.ptp(scan.frequency_hz)), 1.0)
 
 
-def _one_tone(scan: Scan, depth_m: float) -> Scan:
-    """The echoes of one range cell, as if measured at the centre frequency, without leakage."""
-    range_m, centre_hz = boresight_range_m(scan, depth_m), scan.frequency_hz.mean(keepdims=True)
-    samples = len(scan.frequency_hz)
-    values = gate(scan, range_m, np.full((1, samples), 1 / samples))[0]
-    values *= np.exp(1j * two_way_wavenumber(centre_hz) * range_m)
-    if len(values) >= 8:
-        values -= np.median(values.real, axis=0) + 1j * np.median(values.imag, axis=0)
-    return replace(scan, echoes=values[..., None], frequency_hz=centre_hz)
+def _few_tones(aperture: Aperture, range_m: float, spread_m: float) -> Aperture:
+    """The echoes within spread_m of a range, in as few tones as hold them, without leakage."""
+    scan = aperture.scan
+    wavenumbers, ranges_m = two_way_wavenumber(scan.frequency_hz), boresight_range_m(scan, range_m)
+    tones, windows = condense(wavenumbers, spread_m)
+    values = gate(scan, ranges_m, windows / len(wavenumbers))
+    for tone, sheet in zip(tones, values, strict=True):
+        angle = (tone * ranges_m).astype(np.float32)
+        sheet *= np.cos(angle) + np.complex64(1j) * np.sin(angle)
+        if len(sheet) >= 8:
+            some = sheet[:: len(sheet) // 2048 + 1]
+            sheet -= np.median(some.real, axis=0) + 1j * np.median(some.imag, axis=0)
+    echoes = np.ascontiguousarray(np.moveaxis(values, 0, -1))
+    return aperture.with_echoes(echoes, tones * LIGHT_M_S / (4 * np.pi))

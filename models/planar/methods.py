@@ -13,7 +13,7 @@ from mmsar.models.planar.aperture import Aperture
 from mmsar.models.planar.backprojection import backproject
 from mmsar.models.planar.depth import check_depth, settle_depth
 from mmsar.models.planar.image import PlanarImage, PlanarVolume
-from mmsar.models.planar.rma import migrate
+from mmsar.models.planar.rma import migrate, migrate_planes
 from mmsar.models.scan import Scan
 
 MAX_VOXELS = 2**29
@@ -35,7 +35,7 @@ def image_planar(
     grid = aperture.grid(depth_m)
     if method == "bp":
         return PlanarImage(backproject(aperture, grid, depth_m), grid.x_m, grid.y_m, depth_m)
-    return PlanarImage(migrate(aperture, grid, depth_m).image(), grid.x_m, grid.y_m, depth_m)
+    return PlanarImage(migrate(aperture, grid, depth_m), grid.x_m, grid.y_m, depth_m)
 
 
 def _image_shaken(aperture: Aperture, given_m: float | None, weights: Path | None) -> PlanarImage:
@@ -54,7 +54,7 @@ def _image_shaken(aperture: Aperture, given_m: float | None, weights: Path | Non
         aperture = Aperture(overlap.corrected(scan, tracking))
         depth_m = depth_of(aperture)
     grid, errors_m = aperture.grid(depth_m), range_errors_m(aperture.scan, depth_m, weights)
-    image = migrate(aperture, grid, depth_m, errors_m).image()
+    image = migrate(aperture, grid, depth_m, errors_m)
     if tracking is not None:
         errors_m = errors_m - tracking[:, 2:3]
     return PlanarImage(image, grid.x_m, grid.y_m, depth_m, errors_m)
@@ -76,6 +76,5 @@ def image_volume(scan: Scan, depths_m: Sequence[float] | Real) -> PlanarVolume:
             f"{MAX_VOXELS:,} voxels. Ask for fewer planes."
         )
     planes = np.empty((len(z_m), *grid.shape), np.float32)
-    for plane, depth_m in zip(planes, z_m, strict=True):
-        plane[:] = migrate(aperture, grid, depth_m).image()
+    migrate_planes(aperture, grid, z_m, planes.__setitem__)
     return PlanarVolume(planes.transpose(1, 2, 0), grid.x_m, grid.y_m, z_m)

@@ -1,6 +1,6 @@
 """Range migration: the matched filter of back-projection, applied to the aperture's spectrum."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 
 import finufft
 import numpy as np
@@ -8,123 +8,170 @@ from scipy import fft
 
 from mmsar.configs.errors import MmsarError
 from mmsar.models.arrays import Complex, Real
-from mmsar.models.kernels import cos_sin, f32, kernel
+from mmsar.models.kernels import share_out, thread_count
 from mmsar.models.planar.aperture import Aperture, Grid
+from mmsar.models.planar.filter import add_filtered
 from mmsar.models.planar.interpolation import condense
-from mmsar.models.planar.monostatic import (
-    baseline_moments_m2,
-    boresight_range_m,
-    gate,
-    two_way_wavenumber,
-)
+from mmsar.models.planar.monostatic import boresight_range_m, gate, two_way_wavenumber
 
 _STEEPEST = 1.5  # tangent of the steepest ray that is kept in full: 56 degrees
 _MAX_LAYERS = 256  # of an aperture that is not flat; some decimetres of z at 77 GHz
-_GATED_VALUES = 2**24  # held at a time
-
-
-@dataclass(frozen=True)
-class Spectrum:
-    """Of one focused plane, in FFT order."""
-
-    values: Complex  # [kx, ky]
-    kx: Real  # rad/m
-    ky: Real
-    period: tuple[int, int]  # pixels; long enough that nothing wraps round
-    grid: Grid
-
-    def image(self) -> Real:
-        """The magnitude [x, y]. Only the lines that hold something are transformed."""
-        field = self.values
-        for period, count in zip(self.period, self.grid.shape, strict=True):
-            modes = len(field)
-            padded = np.zeros((field.shape[1], period), np.complex64)
-            padded[:, np.rint(fft.fftfreq(modes) * modes).astype(int)] = field.T
-            field = fft.ifft(padded, norm="forward", overwrite_x=True)
-            field = field[:, np.arange(count) - count // 2]
-        return np.abs(field)
+_HELD_VALUES = 2**24  # of gated echoes, of their spectra, and of a slab's planes
+_SLAB_CELLS = 8  # range resolutions; each adds a tone and a half to every plane's filter
+_SLAB_PHASE = 0.02  # rad, by which a pair's own baseline may be wrong at a slab's faces
 
 
 def migrate(
     aperture: Aperture, grid: Grid, depth_m: float, range_error_m: Real | float = 0.0
-) -> Spectrum:
-    """Focus the plane at depth_m, taking range_error_m [position, channel] out of the echoes."""
-    scan = aperture.scan
-    wavenumbers = two_way_wavenumber(scan.frequency_hz)
-    height_m = aperture.centres_m[2] - aperture.centres_m[2].mean()
-
-    # The filter fades out beyond the longest offset from a sample to a pixel, and the period
-    # holds that offset and the filter together.
-    longest_m = (np.array(grid.shape) * grid.pixel_m + aperture.extent_m[:2]) / 2
-    fade_m = 2.5 * np.sqrt(depth_m / wavenumbers.min())
-    reach_m = np.minimum(longest_m * depth_m / (depth_m - height_m.max()), _STEEPEST * depth_m)
-    reach_m += 1.5 * fade_m
-    period = [fft.next_fast_len(int(n) + 1) for n in (longest_m + reach_m) / grid.pixel_m]
-    band = wavenumbers.max() * reach_m / np.hypot(reach_m, depth_m)
-    band = np.minimum(band, np.pi / np.maximum(aperture.pitch_m, grid.pixel_m))  # Nyquist
-    step = 2 * np.pi / (np.array(period) * grid.pixel_m)
-    modes = 2 * np.ceil(band / step - 1).astype(int) + 1
-    kx, ky = (fft.fftfreq(n, 1 / (n * k)).astype(f32) for n, k in zip(modes, step, strict=True))
-
-    # Once the boresight range is out, what is left of the filter changes slowly with frequency
-    # and with an antenna's height. A few transforms then stand for all samples and heights.
-    slant_m = np.hypot(np.hypot(*np.minimum(longest_m, reach_m)), depth_m)
-    detour_m, lag = (slant_m - depth_m) / 2, wavenumbers.max() * (1 - depth_m / slant_m) / 2
-    if np.ptp(height_m) * lag / 2 > _MAX_LAYERS:
-        raise MmsarError(
-            f"The antennas' z varies by {np.ptp(height_m):.3g} m, too much for range migration. "
-            "Check that z is the boresight, or use --method bp."
-        )
-    tones, windows = condense(wavenumbers, detour_m)
-    heights_m, layers = condense(height_m, lag)
-    layers = layers * (aperture.weights * np.exp(-1j * lag * height_m.astype(f32)))
-    range_m = boresight_range_m(scan, depth_m) + range_error_m + detour_m
-
-    plan = finufft.Plan(
-        1, tuple(modes), eps=2e-3, isign=-1, dtype="complex64", modeord=1, nthreads=1
-    )
-    middle_m = (aperture.low_m + aperture.high_m)[:2, None] / 2
-    plan.setpts(*((aperture.centres_m[:2] - middle_m) * step[:, None]).astype(f32))
-    moments = baseline_moments_m2(scan).astype(f32)
-    total = np.zeros(modes, np.complex64)
-    batch = max(1, _GATED_VALUES // len(height_m))
-    for first in range(0, len(tones), batch):
-        gated = gate(scan, range_m, windows[first : first + batch] / len(wavenumbers))
-        for tone, values in zip(tones[first:], gated, strict=False):
-            for height, layer in zip(heights_m, layers, strict=True):
-                spectrum = plan.execute((values.ravel() * layer).astype(np.complex64, copy=False))
-                turns = (tone * detour_m + lag * height) / (2 * np.pi) % 1
-                geometry = np.array([tone, depth_m - height, turns, *reach_m, fade_m], f32)
-                _add_filtered(spectrum.view(f32), kx, ky, geometry, moments, total.view(f32))
-    total *= step.prod() / (2 * np.pi)
-    return Spectrum(total, kx, ky, (period[0], period[1]), grid)
+) -> Real:
+    """The magnitude [x, y] at depth_m, with range_error_m [position, channel] taken out."""
+    slab = _Slab(aperture, grid, np.array([depth_m]))
+    return slab.image(slab.focus(range_error_m)[0])
 
 
-@kernel
-def _add_filtered(
-    spectrum: Real, kx: Real, ky: Real, geometry: Real, moments: Real, total: Real
+def migrate_planes(
+    aperture: Aperture, grid: Grid, depths_m: Real, take: Callable[[int, Real], object]
 ) -> None:
-    wavenumber, depth, turns, reach_x, reach_y, fade = geometry
-    xx, xy, xz = moments[0]
-    yy, yz, zz = moments[1, 1], moments[1, 2], moments[2, 2]
-    zero, one, two = f32(0), f32(1), f32(2)
-    for i in range(len(kx)):
-        u = kx[i] / wavenumber
-        for j in range(len(ky)):
-            v = ky[j] / wavenumber
-            cosine = np.sqrt(max(one - u * u - v * v, f32(1e-4)))
-            inside_x = min(max((reach_x - depth * abs(u) / cosine) / fade, zero), one)
-            inside_y = min(max((reach_y - depth * abs(v) / cosine) / fade, zero), one)
-            inside = inside_x * inside_y * min(max(cosine * f32(10) - f32(3), zero), one)
-            gain = (
-                inside * inside * (f32(3) - two * inside) * depth / (wavenumber * cosine * cosine)
+    """Calls take(index of the depth, magnitude [x, y]) for each plane, from any thread."""
+
+    def image_slab(indices: np.ndarray) -> None:
+        slab = _Slab(aperture, grid, depths_m[indices])
+        spectra = slab.focus()
+
+        def work(first: int, stride: int) -> None:
+            for index, spectrum in zip(indices[first::stride], spectra[first::stride], strict=True):
+                take(index, slab.image(spectrum))
+
+        share_out(work)
+
+    order = np.argsort(depths_m)
+    for part in _slabs(aperture, grid, depths_m[order]):
+        image_slab(order[part])
+
+
+def _slabs(aperture: Aperture, grid: Grid, depths_m: Real) -> Iterator[slice]:
+    """Runs of the rising depths that can share the transforms of the aperture."""
+    wavenumbers = two_way_wavenumber(aperture.scan.frequency_hz)
+    # A pair's path exceeds its phase centre's by its baseline squared over eight depths.
+    x_m, y_m, _ = (aperture.scan.tx - aperture.scan.rx).T
+    rad_m = wavenumbers.max() * np.ptp(x_m**2 + y_m**2) / 32
+    most = max(1, _HELD_VALUES // (2 * grid.shape[0] * grid.shape[1]))
+    first = 0
+    while first < len(depths_m):
+        near_m, far_m = depths_m[first], depths_m[first : first + most]
+        count = np.count_nonzero(
+            (far_m <= 2.5 * near_m)
+            & ((far_m - near_m) * np.ptp(wavenumbers) <= 2 * np.pi * _SLAB_CELLS)
+            & (rad_m * (1 / near_m - 1 / far_m) <= _SLAB_PHASE)
+        )
+        yield slice(first, first + count)
+        first += int(count)
+
+
+class _Slab:
+    """Planes at rising depths, focused from one set of transforms."""
+
+    def __init__(self, aperture: Aperture, grid: Grid, depths_m: Real) -> None:
+        self._aperture, self._grid, self._depths_m = aperture, grid, depths_m
+        self._wavenumbers = wavenumbers = two_way_wavenumber(aperture.scan.frequency_hz)
+        self._height_m = aperture.centres_m[2] - aperture.centres_m[2].mean()
+
+        # The filter fades out beyond the longest offset from a sample to a pixel, and the period
+        # holds that offset and the filter together. These arrays are [plane, axis].
+        z_m = depths_m[:, None]
+        longest_m = (np.array(grid.shape) * grid.pixel_m + aperture.extent_m[:2]) / 2
+        fade_m = 2.5 * np.sqrt(z_m / wavenumbers.min())
+        reach_m = np.minimum(longest_m * z_m / (z_m - self._height_m.max()), _STEEPEST * z_m)
+        reach_m += 1.5 * fade_m
+        self._planes = np.column_stack([z_m, reach_m, fade_m])
+        spans = (longest_m + reach_m.max(axis=0)) / grid.pixel_m
+        self._period = [fft.next_fast_len(int(span) + 1) for span in spans]
+        band = wavenumbers.max() * np.max(reach_m / np.hypot(reach_m, z_m), axis=0)
+        band = np.minimum(band, np.pi / np.maximum(aperture.pitch_m, grid.pixel_m))  # Nyquist
+        self._step = 2 * np.pi / (np.array(self._period) * grid.pixel_m)
+        self._modes = tuple(2 * np.ceil(band / self._step - 1).astype(int) + 1)
+        cosine = depths_m / np.hypot(np.hypot(*np.minimum(longest_m, reach_m).T), depths_m)
+        self._cosine = np.maximum(
+            cosine, np.sqrt(max(1 - np.sum((band / wavenumbers.min()) ** 2), 0))
+        )
+
+    def focus(self, range_error_m: Real | float = 0.0) -> Complex:
+        """[plane, kx, ky]
+
+        Once the boresight range is out, what is left of the filter changes slowly with frequency
+        and with an antenna's height. A few transforms then stand for all samples and heights.
+        """
+        aperture, depths_m, height_m = self._aperture, self._depths_m, self._height_m
+        middle_m = 2 / (1 / depths_m[0] + 1 / depths_m[-1])
+        spread_m = (np.max(depths_m / self._cosine) - depths_m[0]) / 2
+        lag = self._wavenumbers.max() * (1 - self._cosine.min()) / 2
+        if np.ptp(height_m) * lag / 2 > _MAX_LAYERS:
+            raise MmsarError(
+                f"The antennas' z varies by {np.ptp(height_m):.3g} m, too much for range "
+                "migration. Check that z is the boresight, or use --method bp."
             )
-            # Separate antennas add the square of their baseline, as the ray sees it, over 8 R.
-            seen = xx * u * u + yy * v * v + zz * cosine * cosine
-            seen += two * (xy * u * v + (xz * u + yz * v) * cosine)
-            bistatic = ((xx + yy + zz - seen) * cosine - xx - yy) / (f32(8) * depth)
-            shorter = depth * (one - cosine) - bistatic
-            cos, sin = cos_sin(turns + wavenumber * shorter * f32(0.5 / np.pi))
-            real, imag = spectrum[i, 2 * j] * gain, spectrum[i, 2 * j + 1] * gain
-            total[i, 2 * j] += real * cos - imag * sin
-            total[i, 2 * j + 1] += real * sin + imag * cos
+        tones, windows = condense(self._wavenumbers, spread_m)
+        windows = windows * (self._step.prod() / (2 * np.pi) / len(self._wavenumbers))
+        heights_m, layers = condense(height_m, lag)
+        layers = layers * aperture.weights
+        if len(heights_m) > 1:
+            layers = layers * np.exp(-1j * np.float32(lag) * height_m.astype(np.float32))
+        gate_m = depths_m[0] + spread_m
+        range_m = boresight_range_m(aperture.scan, middle_m) + (gate_m - middle_m) + range_error_m
+
+        # [plane, tone, height]: the phase that the filter has on the boresight.
+        moments = aperture.baseline_moments_m2
+        sideways_m = (moments[0, 0] + moments[1, 1]) / 8 * (1 / middle_m - 1 / depths_m)
+        phase = (
+            np.multiply.outer(gate_m - depths_m + sideways_m, tones)[..., None] + lag * heights_m
+        )
+
+        total = np.zeros((len(depths_m), *self._modes), np.complex64)
+        plans: dict[int, finufft.Plan] = {}
+        at_once = max(1, _HELD_VALUES // len(height_m))
+        for first in range(0, len(tones), at_once):
+            gated = gate(aperture.scan, range_m, windows[first : first + at_once])
+            jobs = np.argwhere(np.ones((len(gated), len(layers))))
+            batch = max(thread_count(), _HELD_VALUES // 4 // total[0].size)
+            for start in range(0, len(jobs), batch):
+                tone, layer = jobs[start : start + batch].T
+                spectra = self._transform(plans, gated, tone, layers, layer)
+                sheets = np.column_stack([tones[first + tone], heights_m[layer]])
+                own = phase[:, first + tone, layer]
+                add_filtered(spectra, sheets, self._planes, own, self._step, moments, total)
+        return total
+
+    def _transform(
+        self,
+        plans: dict[int, finufft.Plan],
+        gated: Complex,
+        tone: np.ndarray,
+        layers: Real | Complex,
+        layer: np.ndarray,
+    ) -> Complex:
+        """The spectrum of each tone times its layer, seen from the first pixel."""
+        spectra = np.empty((len(tone), *self._modes), np.complex64)
+
+        def work(first: int, stride: int) -> None:
+            for n in range(first, len(spectra), stride):
+                if first not in plans:  # one for each thread
+                    plans[first] = self._plan()
+                values = np.multiply(gated[tone[n]].ravel(), layers[layer[n]], dtype=np.complex64)
+                plans[first].execute(values, out=spectra[n])
+
+        share_out(work)
+        return spectra
+
+    def _plan(self) -> finufft.Plan:
+        plan = finufft.Plan(1, self._modes, eps=2e-3, isign=-1, dtype="complex64", nthreads=1)
+        corner_m = np.array([[self._grid.x_m[0]], [self._grid.y_m[0]]])
+        places = (self._aperture.centres_m[:2] - corner_m) * self._step[:, None]
+        plan.setpts(*places.astype(np.float32))
+        return plan
+
+    def image(self, spectrum: Complex) -> Real:
+        """Only the lines that hold something are transformed."""
+        (rows, columns), (long_x, long_y) = self._grid.shape, self._period
+        field = fft.ifft(spectrum, long_y, axis=1, norm="forward")[:, :columns]
+        image: Real = np.abs(fft.ifft(field, long_x, axis=0, norm="forward")[:rows])
+        return image
