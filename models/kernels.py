@@ -16,9 +16,12 @@ f32 = np.float32
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile on first use, keep the result on disk, and run without the GIL."""
+    """Compile on first use, keep the result on disk, and run without the GIL.
+
+    Copy arrays in loops: `a[:] = b` alone takes two seconds to compile, for its error message.
+    """
     options = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
-    return cast(_Function, numba.njit(**options)(function))
+    return cast(_Function, numba.njit(**options, no_cfunc_wrapper=True)(function))
 
 
 @kernel

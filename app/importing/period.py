@@ -1,6 +1,5 @@
 """Whether chirps, loops and frames begin where the profile says."""
 
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 

@@ -70,7 +70,8 @@ def _substitute(lower: Real, columns: Real) -> None:
                 weight, below = lower[band, row], block[row + band]
                 for n in range(len(here)):
                     below[n] -= weight * here[n]
-        columns[:, start : start + 64] = block
+        for row, n in np.ndindex(block.shape):
+            columns[row, start + n] = block[row, n]
 
 
 @kernel

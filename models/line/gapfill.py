@@ -23,7 +23,8 @@ def fill_gaps(
     thresholds: Real,
 ) -> tuple[Complex, Complex]:
     """Split back-projected rows[range, sine] into sparse amplitudes and a residual."""
-    x_m, shares = _merge(aperture.x_m, weights, 0.18 * aperture.wavelength_m)
+    order = np.argsort(aperture.x_m, kind="stable")
+    x_m, shares = _merge(aperture.x_m[order], weights[order], 0.18 * aperture.wavelength_m)
     sparse, residual = np.zeros_like(rows), rows.copy()
     geometry = (range_m.astype(f32), sines.astype(f32), x_m, shares)
     scales = (f32(2 / aperture.wavelength_m), f32(1 / aperture.range_resolution_m))
@@ -34,19 +35,13 @@ def fill_gaps(
     return sparse, residual
 
 
-@kernel
 def _merge(x_m: Real, weights: Real, width_m: float) -> tuple[Real, Real]:
-    """Join elements that nearly coincide, so a dense aperture costs no more than a full one."""
-    moments, shares = np.zeros(len(x_m)), np.zeros(len(x_m))
-    count, start = 0, 0.0
-    for n in np.argsort(x_m):
-        if count == 0 or x_m[n] - start > width_m:
-            count, start = count + 1, x_m[n]
-        moments[count - 1] += weights[n] * x_m[n]
-        shares[count - 1] += weights[n]
-    return (moments[:count] / shares[:count]).astype(f32), (shares[:count] / shares.sum()).astype(
-        f32
-    )
+    """Join rising places that nearly coincide, so a dense aperture costs only as a full one."""
+    following, starts = np.searchsorted(x_m, x_m + width_m, "right").tolist(), [0]
+    while following[starts[-1]] < len(x_m):
+        starts.append(following[starts[-1]])
+    moments, shares = np.add.reduceat([weights * x_m, weights], starts, axis=1)
+    return (moments / shares).astype(f32), (shares / shares.sum()).astype(f32)
 
 
 @kernel
@@ -64,19 +59,28 @@ def _fit(
     stride: int,
 ) -> None:
     space = np.empty(3 * len(sines) * len(x_m), f32)
+    columns, chosen = np.empty(len(sines), np.int64), np.empty(len(sines), f32)
+    real, imag = np.empty(len(sines), f32), np.empty(len(sines), f32)
     for row in range(first, len(range_m), stride):
-        values, threshold = residual[row], thresholds[row]
-        power = values.real**2 + values.imag**2
-        if power.max() <= threshold**2:
+        threshold, count, most = thresholds[row], 0, f32(0)
+        for column in range(len(sines)):
+            a, b = residual[row, column].real, residual[row, column].imag
+            if a * a + b * b > f32(0.3) * threshold * threshold:
+                columns[count], chosen[count], real[count], imag[count] = (
+                    column,
+                    sines[column],
+                    a,
+                    b,
+                )
+                count, most = count + 1, max(most, a * a + b * b)
+        if most <= threshold * threshold:
             continue
-        columns = np.nonzero(power > f32(0.3) * threshold**2)[0]
-        steering = space[: 3 * len(columns) * len(x_m)].reshape(3, len(x_m), len(columns))
-        _steer(range_m[row], sines[columns], x_m, turns_per_m, cells_per_m, steering)
-        real, imag = values.real[columns], values.imag[columns]
-        amplitudes = _descend(real, imag, threshold, steering, shares)
-        for j, column in enumerate(columns):
-            sparse[row, column] = amplitudes[j]
-            residual[row, column] = complex(real[j], imag[j])
+        steering = space[: 3 * count * len(x_m)].reshape(3, len(x_m), count)
+        _steer(range_m[row], chosen[:count], x_m, turns_per_m, cells_per_m, steering)
+        held_re, held_im = _descend(real[:count], imag[:count], threshold, steering, shares)
+        for j in range(count):
+            sparse[row, columns[j]] = complex(held_re[j], held_im[j])
+            residual[row, columns[j]] = complex(real[j], imag[j])
 
 
 @kernel
@@ -116,12 +120,13 @@ def _respond(steering: Real, shares: Real, source: int, real: Real, imag: Real) 
 @kernel
 def _descend(
     real: Real, imag: Real, threshold: np.float32, steering: Real, shares: Real
-) -> Complex:
+) -> tuple[Real, Real]:
     """Greedy coordinate descent. Leaves the residual in real and imag."""
     count = len(real)
     held_re, held_im, gain = np.zeros(count, f32), np.zeros(count, f32), np.empty(count, f32)
     responses = np.empty((_MAX_ATOMS, 2, count), f32)
-    slot, allowed, used = np.full(count, -1), np.ones(count, f32), 0
+    slot, allowed, used = np.empty(count, np.int64), np.empty(count, f32), 0
+    slot[:], allowed[:] = -1, 1
     for _ in range(_MAX_STEPS):
         for j in range(count):
             a, b = held_re[j] + real[j], held_im[j] + imag[j]
@@ -138,7 +143,8 @@ def _descend(
             _respond(steering, shares, best, responses[used, 0], responses[used, 1])
             slot[best], used = used, used + 1
             if used == _MAX_ATOMS:
-                allowed[slot < 0] = 0
+                for j in range(count):
+                    allowed[j] = slot[j] >= 0
         a, b = held_re[best] + real[best], held_im[best] + imag[best]
         keep = max(f32(1) - threshold / np.sqrt(a * a + b * b + f32(1e-30)), f32(0))
         a, b = keep * a - held_re[best], keep * b - held_im[best]
@@ -148,4 +154,4 @@ def _descend(
         for j in range(count):
             real[j] -= a * cos[j] - b * sin[j]
             imag[j] -= a * sin[j] + b * cos[j]
-    return held_re + np.complex64(1j) * held_im
+    return held_re, held_im
