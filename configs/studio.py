@@ -30,8 +30,9 @@ _CALL = re.compile(r"API:\s*(\w+)[,;\t](.*)", re.IGNORECASE)
 
 def read_json(path: Path) -> Commands:
     commands = Commands(str(path))
+    title, brace, rest = read_small_file(path).partition(b"{")
     try:
-        content = json.loads(read_small_file(path), object_hook=_lower_keys)
+        content = json.loads(brace + rest, object_hook=_lower_keys)
         devices = sorted(content["mmwavedevices"], key=lambda d: _values(d, "mmWaveDeviceId?"))
         rf = devices[0]["rfconfig"]
         if not re.match("legacy|single", rf.get("waveformtype", "legacy"), re.IGNORECASE):
@@ -50,8 +51,9 @@ def read_json(path: Path) -> Commands:
         order = devices[0].get("rawdatacaptureconfig", {}).get("rldevdatafmtcfg_t", {})
         _add_order(commands, *_values(order, "iqSwapSel? chInterleave?"))
     except json.JSONDecodeError as error:
+        line = error.lineno + title.count(b"\n")
         raise MmsarError(
-            f"{path}, line {error.lineno}: {error.msg}. Mend the JSON, or export it again."
+            f"{path}, line {line}: {error.msg}. Mend the JSON, or export it again."
         ) from None
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError) as e:
         cause = f"it lacks {e}" if isinstance(e, KeyError) else f"a value is wrong ({e!s:.80})"

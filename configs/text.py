@@ -52,7 +52,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """A mapping whose keys are in lower case and whose values are text."""
     try:
         text = yaml.reader.Reader(read_small_file(path)).prefix(MAX_BYTES).strip("\ufeff\0")
-        content = yaml.load(_TITLE.sub("", text).replace("\t", "  "), _Loader)
+        content = yaml.load(_TITLE.sub("", text).replace("\t", "  ").replace("\xa0", " "), _Loader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{path}, line {mark.line + 1}" if mark else path

@@ -18,11 +18,16 @@ _UNITS = {
     **{name: {"": 1.0} for name in ("qx", "qy", "qz", "qw", "frame")},
     "time": {"": 1.0, "s": 1.0, "ms": 1e-3},
 }
+_UNIT_NAMES = {unit for units in _UNITS.values() for unit in units}
 _ALIASES = {"t": "time", "timestamp": "time", "tx": "x", "ty": "y", "tz": "z"}
 _TURN = ("qx", "qy", "qz", "qw")
 _UNNAMED = {3: ["x", "y", "z"], 7: ["x", "y", "z", *_TURN]}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_COMMENT = re.compile(
+    r"""[\s"]*(#(?!N/A|[A-Z/0]+[!?]|#+[,;\t])|%|//)"""
+)  # but no spreadsheet's error
+_GROUPED = re.compile(r"([-+]?\d{1,3})(([ \xa0\u202f']|,(?=.*\.)|\.(?=.*,))\d{3})+([.,]\d+)?")
 _HEADER = "Begin it with a line such as `x_mm,y_mm,z_mm`, and save it as CSV in UTF-8"
 _Rows = list[tuple[int, list[str]]]  # with their line numbers
 
@@ -38,8 +43,9 @@ class PoseTable:
 def read_poses(path: Path) -> PoseTable:
     header, rows = _table(path)
     columns = {
-        name: _numbers(path, rows, place) * scale
+        name: _numbers(path, rows, place, _name(header[place])[1]) * scale
         for name, (place, scale) in _columns(path, header).items()
+        if name == "x" or any(any(cells[place : place + 1]) for _, cells in rows)
     }
     zero = np.zeros(len(rows))
     position_m = np.column_stack([columns.get(name, zero) for name in "xyz"])
@@ -66,13 +72,19 @@ def _table(path: Path) -> tuple[list[str], _Rows]:
     header: list[str] = []
     rows: _Rows = []
     for number, line in enumerate(lines, start=1):
-        comment = line.lstrip(' "').startswith(("#", "%", "//"))
-        line = line.lstrip("#%/") if comment else line.partition("#")[0]
+        comment = bool(_COMMENT.match(line))
+        line = line.lstrip("#%/") if comment else re.split(r"\s#\s", line)[0]
         line = (re.sub(r"\s+(?=[(\[])", "", line.strip()) if mark == " " else line)[:100_000]
         cells = [c.strip() for c in next(csv.reader([line], delimiter=mark, skipinitialspace=True))]
         numbers = [bool(_NUMBER.fullmatch(cell)) for cell in cells if cell]
-        if not rows and not any(numbers) and any(_name(cell)[0] == "x" for cell in cells):
+        if not rows and not any(numbers) and _names_columns(cells):
             header = cells
+        elif header and not rows and any(cells) and {c.strip("()[]") for c in cells} <= _UNIT_NAMES:
+            units = [*cells, *[""] * len(header)]  # a row of their own
+            header = [
+                name if _name(name)[1] else f"{name} {unit}"
+                for name, unit in zip(header, units, strict=False)
+            ]
         elif cells != header and numbers and not comment and (rows or header or all(numbers)):
             rows.append((number, cells))
     if not rows:
@@ -86,6 +98,12 @@ def _table(path: Path) -> tuple[list[str], _Rows]:
             "Use decimal points, or semicolons between the values."
         )
     return header, rows
+
+
+def _names_columns(cells: list[str]) -> bool:
+    """A title may speak of x too, but among other words."""
+    known = [name for name, _ in map(_name, cells) if name in _UNITS]
+    return "x" in known and (len(known) > 1 or len(cells) <= 2)
 
 
 def _name(cell: str) -> tuple[str, str]:
@@ -116,8 +134,8 @@ def _columns(path: Path, header: list[str]) -> dict[str, tuple[int, float]]:
     return found
 
 
-def _numbers(path: Path, rows: _Rows, place: int) -> NDArray[np.float64]:
-    texts = [cells[place] if place < len(cells) else "" for _, cells in rows]
+def _numbers(path: Path, rows: _Rows, place: int, unit: str) -> NDArray[np.float64]:
+    texts = [_plain("".join(cells[place : place + 1]), unit) for _, cells in rows]
     commas = [text for text in texts if "," in text]
     unsure = all(map(_THOUSANDS.fullmatch, commas)) or any("." in text for text in texts)
     for (number, _), text in zip(rows, texts, strict=True):
@@ -127,6 +145,12 @@ def _numbers(path: Path, rows: _Rows, place: int) -> NDArray[np.float64]:
                 "Write it like 1234.5, or remove the line."
             )
     return np.array([float(text.replace(",", ".")) for text in texts])
+
+
+def _plain(text: str, unit: str) -> str:
+    """Without the column's unit, and without marks that can only be those of thousands."""
+    text = text.removesuffix(unit).rstrip()
+    return text.replace(found[3], "") if (found := _GROUPED.fullmatch(text)) else text
 
 
 def _huge(text: str) -> bool:
