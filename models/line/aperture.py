@@ -65,6 +65,7 @@ class LineAperture:
     first_hz: float
     step_hz: float
     unit: float  # of the echoes, in the scan's units: near 1, powers stay within float32
+    channels: int  # of a position; the elements are in the order [position, channel]
 
     @classmethod
     def of(cls, scan: Scan) -> "LineAperture":
@@ -96,6 +97,7 @@ class LineAperture:
             float(frequency_hz[0]),
             float(step_hz),
             float(unit),
+            echoes.shape[1],
         )
 
     @property
