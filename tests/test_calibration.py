@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import yaml
+from rig_checks import shipped_with
 from scipy.spatial.transform import Rotation
 
 from mmsar.app import api, calibrating
@@ -69,6 +70,39 @@ def test_channels_and_bias_are_found_in_the_near_field(tmp_path, name, kind, ste
     assert first["suppression_db"] > 30
     assert second["coherence_before"] < 0.7 < 0.99 < second["coherence_after"]
     assert (tmp_path / "b.png").stat().st_size
+
+
+def peak_and_sidelobes_db(result):
+    """Sidelobes are what lies outside the main lobe's first null, over the peak."""
+    image = result.image
+    i, j = np.unravel_index(image.argmax(), image.shape)
+    outside = np.hypot(result.x_m[:, None] - result.x_m[i], result.y_m - result.y_m[j]) > 0.008
+    return 20 * np.log10([image.max(), image[outside].max() / image.max()])
+
+
+def test_a_raster_with_unknown_errors_comes_to_equal_a_perfect_one(mmsar, tmp_path):
+    sizes = {"mover": {"length_mm": 80, "rows": 9}, "calibration": {"range_bias_mm": 0}}
+    path = shipped_with("raster", tmp_path / "rig.yaml", **sizes)
+    at_rest = load_rig(path).model_copy(update={"mover": Steps()})
+    record(tmp_path / "empty", at_rest, "empty", miscalibrated=True)
+    truth = record(tmp_path / "plate", at_rest, "plate", miscalibrated=True)
+    line = ("capture", path, "--emulate", "--fault", "scene=reflector", "--out")
+    mmsar(*line, tmp_path / "perfect")
+    mmsar(*line, tmp_path / "scan", "--fault", "miscalibrated")
+    a, b, c = (tmp_path / f"{name}.yaml" for name in "abc")
+    calibrate("background", tmp_path / "empty", "--out", a)
+    calibrate("plate", tmp_path / "plate", "--distance", 0.22, "--start-from", a, "--out", b)
+    calibrate("rows", tmp_path / "scan", "--start-from", b, "--out", c)
+    assert load_calibration(c).row_offset_mm == pytest.approx(truth.row_offset_mm, abs=0.4)
+    perfect = peak_and_sidelobes_db(api.image(tmp_path / "perfect"))
+    raw, no_rows, mended = (
+        peak_and_sidelobes_db(api.image(tmp_path / "scan", calibration=file)) - perfect
+        for file in (None, b, c)
+    )
+    print("Peak and sidelobes, in dB over a perfect rig's:", raw, no_rows, mended)
+    assert raw[0] < -6
+    assert no_rows[0] < -1
+    assert (np.abs(mended) < [1, 2]).all()
 
 
 def test_a_dead_channel_is_found_and_left_out(tmp_path):
