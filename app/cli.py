@@ -1,11 +1,13 @@
 """The `mmsar` command. Each command's module is imported only when it runs."""
 
 import argparse
+import gc
 import importlib
 import keyword
 import os
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 from typing import NoReturn
 
 from mmsar.app.options import devices, files, image, networks, window
@@ -29,11 +31,21 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _load(name: str) -> ModuleType:
+    """Imports make many objects and no garbage, and scanning them takes a fifth of a short run."""
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     try:
         name = options.command.replace("-", "_") + "_" * keyword.iskeyword(options.command)
-        importlib.import_module(f"mmsar.app.commands.{name}").run(options)
+        _load(f"mmsar.app.commands.{name}").run(options)
     except KeyboardInterrupt:
         print("mmsar: interrupted.", file=sys.stderr)
         return 130

@@ -124,6 +124,8 @@ def test_a_wrong_chirp_length_is_refused_even_where_the_size_fits(run, real, sam
 def test_real_sampling_in_12_bits(run, real, tmp_path):
     truth = plate_samples(real)[150:250] / 4
     (truth.real.swapaxes(1, 2).round().astype("<i2") & 0xFFF).tofile(tmp_path / "a.bin")
+    with pytest.raises(MmsarError, match="--set sampling=real"):
+        run("a.bin", changes={"adc_bits": "12"})
     session, _ = run("a.bin", changes={"sampling": "real", "adc_bits": "12"})
     found, wanted = (np.fft.fft(z)[..., 5:30] for z in (Scans(session).whole().echoes, truth))
     assert np.linalg.norm(found - wanted) < 0.2 * np.linalg.norm(wanted)
@@ -205,6 +207,17 @@ def test_a_forgotten_serpentine_is_noticed_in_the_real_plate(run, real, tmp_path
     session, said = run("back.npz", **options, serpentine=True)
     assert "Import again" not in said
     assert session.rig.calibration.row_offset_mm == pytest.approx(-11 * 0.725, abs=0.7)
+
+
+def test_a_failed_row_leaves_the_others_in_place(run, tmp_path):
+    for n, row in enumerate(raster(8)):
+        size = {2: 0, 4: 70_001}.get(n)
+        (tmp_path / f"row{n}.bin").write_bytes(four_lanes(row).tobytes()[:size])
+    names, options = [f"row{n}.bin" for n in range(8)], {"samples": 64, "rate": 2000}
+    session, said = run(*names, row_step_mm=1.5, **options)
+    assert np.bincount(session.index["run"]).tolist() == [100, 100, 0, 100, 68, 100, 100, 100]
+    assert "row2.bin holds no whole frame" in said
+    assert "skip number 2" in run(*names[:2], *names[3:], row_step_mm=1.5, **options)[1]
 
 
 def test_poses_place_the_frames(run, tmp_path):

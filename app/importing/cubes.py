@@ -32,10 +32,12 @@ class Cube:
         stored, request = _echoes(path, arrays, request.variable), _completed(request, arrays)
         request.check()
         values = request.settings()
-        if "frequency_hz" in arrays and not request.profile:
-            values["chirp"] = _tones(path, arrays["frequency_hz"].read()) | values.get("chirp", {})
+        changed = replace(request, profile=None).settings().get("chirp", {})
+        if "frequency_hz" in arrays:  # which outranks any profile
+            values["chirp"] = _tones(path, arrays["frequency_hz"].read()) | changed
         elif request.frequency_ghz:
-            values["chirp"] = _tones(path, np.array([request.frequency_ghz * 1e9]))
+            tone = _tones(path, np.array([request.frequency_ghz * 1e9]))
+            values["chirp"] = tone | changed
         elif not request.profile:
             raise MmsarError(
                 f"{path} does not say what was transmitted. Give --profile for a cube, or "
@@ -69,7 +71,7 @@ class Cube:
             if checked and (problem := order_problem(values.tobytes(), self.rig.chirp)):
                 raise MmsarError(f"{self.path} does not match the profile: {problem}.")
             for row in values if "y" in self.axes else [values]:
-                if "y" in self.axes and self.rig.raster:
+                if self.rig.raster and draft.frames:
                     draft.next_row()
                 draft.add_whole(row.tobytes())
 

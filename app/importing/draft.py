@@ -33,8 +33,7 @@ class Draft:
         }
 
     def next_row(self) -> None:
-        if self.rows[-1]:
-            self.rows.append(0)
+        self.rows.append(0)
 
     def add(self, frame: Frame, number: int | None = None) -> None:
         """`number` is its step within the row, where the radar has dropped frames."""

@@ -45,7 +45,6 @@ def order_problem(raw: bytes, chirp: Chirp) -> str | None:
     """Echoes have positive beat frequencies. Each wrong order shows them at negative ones too."""
     if chirp.sampling == "real" or chirp.samples < 32:
         return None
-    raw = raw[: max(_LOOPS * loop_bytes(chirp), chirp.frame_bytes)]
     if not (own := _power(raw, chirp)).any():
         return None
     best, power = chirp, own
@@ -58,8 +57,6 @@ def order_problem(raw: bytes, chirp: Chirp) -> str | None:
         scores = [_mirrored(p) if p.any() and _lines(p) < _lines(own) else 1.0 for p in powers]
         if min(scores) < _mirrored(own) / 3:
             best, power = rivals[np.argmin(scores)], powers[np.argmin(scores)]
-        elif _mirrored(own) > 0.9:
-            return "its spectrum is symmetric, as that of real samples is. Try --set sampling=real"
     # The top tenth of the band is beyond the IF filter, and the bottom tenth holds the leakage.
     edge = len(power) // 10
     if power[-edge:].sum() > max(4 * power[1 : edge + 1].sum(), 0.02 * power.sum()):
@@ -69,12 +66,25 @@ def order_problem(raw: bytes, chirp: Chirp) -> str | None:
     return f"its spectrum shows another sample order. What would fit: {changes(chirp, best)}"
 
 
-def mostly_far(raw: bytes, chirp: Chirp) -> bool:
-    """True of a scene whose I and Q are swapped, and of few others."""
+def symmetric(raw: bytes, chirp: Chirp) -> bool:
+    """As the spectrum of real samples is."""
+    power = _power(raw, chirp)
+    return bool(chirp.sampling != "real" and power.any() and _mirrored(power) > 0.8)
+
+
+def order_doubt(raw: bytes, chirp: Chirp) -> str | None:
+    """What a wrong order would give, but a rare scene may too."""
     if chirp.sampling == "real" or chirp.samples < 32:
-        return False
-    power = _power(raw[: max(_LOOPS * loop_bytes(chirp), chirp.frame_bytes)], chirp)
-    return bool(power[len(power) // 2 :].sum() > 0.9 * power.sum() > 0)
+        return None
+    if symmetric(raw, chirp):
+        return "Every echo has a mirror image. Check the profile's sampling and sample order."
+    power = _power(raw, chirp)
+    if power[len(power) // 2 :].sum() > 0.9 * power.sum() > 0:
+        return (
+            "Nearly all echoes lie beyond half of the range. If the scene is nearer, I and Q are "
+            f"swapped: import again with --set q_first={str(not chirp.q_first).lower()}."
+        )
+    return None
 
 
 def changes(chirp: Chirp, better: Chirp) -> str:
@@ -88,6 +98,7 @@ def changes(chirp: Chirp, better: Chirp) -> str:
 
 def _power(raw: bytes, chirp: Chirp) -> Real:
     """The spectrum's part that stands above its noise, without the ADC's offset."""
+    raw = raw[: max(_LOOPS * loop_bytes(chirp), chirp.frame_bytes)]
     if not len(echoes := decode_loops(raw, chirp)):
         return np.zeros(chirp.samples)
     window = np.hanning(chirp.samples)

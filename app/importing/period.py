@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from mmsar.app.importing.order import changes, decode_loops
+from mmsar.app.importing.order import changes, decode_loops, symmetric
 from mmsar.configs.chirp import Chirp
 from mmsar.drivers.samples import signed_words, to_samples
 from mmsar.models.arrays import Complex, Real
@@ -19,24 +19,26 @@ def unlikeness(raw: bytes, chirp: Chirp) -> Real:
     return _unlike(loops[1:], loops[:-1])
 
 
-def typical_unlikeness(raw: bytes, chirp: Chirp) -> float:
-    found = unlikeness(raw, chirp)
-    return float(np.median(found)) if len(found) > 1 else 1.0
+def _jumps_every(surprise: Real) -> int | None:
+    """Within a chirp the signal is a sum of tones, which predicts itself. At its end it jumps."""
+    lengths = np.arange(_FEWEST_SAMPLES, min(_MOST_SAMPLES, len(surprise) // 5) + 1)
+    if not len(lengths) or not surprise.any():
+        return None
+    # The lower quartile at each multiple, since nearly all of them must be jumps.
+    jumps = (
+        np.array([np.sort(at := surprise[n::n])[len(at) // 4] for n in lengths]) / surprise.mean()
+    )
+    # Multiples of the true length find only jumps too, so the shortest that does is taken.
+    return int(lengths[jumps > jumps.max() ** 0.5][0]) if jumps.max() > _JUMP else None
+
+
+def length_confirmed(raw: bytes, chirp: Chirp) -> bool:
+    return _jumps_every(_surprise(raw, chirp)) == chirp.samples
 
 
 def length_problem(raw: bytes, chirp: Chirp) -> str | None:
-    """Within a chirp the signal is a sum of tones, which predicts itself. At its end it jumps."""
     surprise = _surprise(raw, chirp)
-    longest = min(_MOST_SAMPLES, len(surprise) // 8)
-    if longest < chirp.samples or not surprise.any():
-        return None
-    lengths = np.arange(_FEWEST_SAMPLES, longest + 1)
-    jumps = np.array([np.quantile(surprise[n::n], 0.25) for n in lengths]) / np.mean(surprise)
-    # Multiples of the true length find only jumps too, so the shortest that does is taken.
-    if (
-        jumps.max() < _JUMP
-        or (found := int(lengths[jumps > jumps.max() ** 0.5][0])) == chirp.samples
-    ):
+    if (found := _jumps_every(surprise)) is None or found == chirp.samples:
         return None
     own = np.arange(chirp.samples, len(surprise), chirp.samples)
     others = own[own % found > 0]
@@ -44,6 +46,8 @@ def length_problem(raw: bytes, chirp: Chirp) -> str | None:
         return None
     if found % chirp.samples == 0 and 1e3 * found / chirp.sample_rate_ksps > chirp.ramp_end_us:
         return None  # a tone of whole cycles runs on into the next chirp
+    if 2 * found == chirp.samples and symmetric(raw, chirp):
+        return "its samples are real. What would fit: --set sampling=real"
     return f"its chirps have {found} samples. What would fit: --set samples={found}"
 
 

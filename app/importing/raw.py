@@ -7,12 +7,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mmsar.app.importing.draft import Draft
-from mmsar.app.importing.order import loop_bytes, mostly_far, order_problem, width_problem
+from mmsar.app.importing.order import loop_bytes, order_doubt, order_problem, width_problem
 from mmsar.app.importing.period import (
+    length_confirmed,
     length_problem,
     size_remedy,
     transmitters_doubt,
-    typical_unlikeness,
     unlikeness,
 )
 from mmsar.app.importing.request import Request
@@ -20,13 +20,12 @@ from mmsar.configs.chirp import CASCADE_LANES, Chirp
 from mmsar.configs.errors import MmsarError
 from mmsar.drivers.dca1000.frames import FrameCutter
 from mmsar.drivers.files.cascade import cascade_frames
-from mmsar.drivers.files.dca1000 import cut_frames, has_packets
+from mmsar.drivers.files.dca1000 import cut_frames, has_packets, numeric_order
 from mmsar.drivers.frame import Frame
 
 Capture = Sequence[Path]
 Progress = Callable[[Sequence[Capture]], Iterable[Capture]]
 _HEAD_BYTES = 2**21
-_ALIKE = 0.3  # loops less unlike than this are surely cut in the right places
 
 
 def copy_captures(
@@ -36,6 +35,11 @@ def copy_captures(
         raise MmsarError(
             "With --row-step-mm each capture is one row, and there is only one. Name them all, or "
             "give --row-frames if this one holds every row."
+        )
+    if request.row_step_mm and (skipped := _skipped_number(captures)) is not None:
+        draft.notices.append(
+            f"The names skip number {skipped}. If that row was scanned, all later rows are "
+            "misplaced: put an empty file in its place, and import again."
         )
     first = 0  # the number of the row's first frame
 
@@ -47,7 +51,7 @@ def copy_captures(
         draft.add(frame, frame.number - first)
 
     for n, capture in enumerate(progress(captures)):
-        if request.row_step_mm:
+        if request.row_step_mm and n:
             draft.next_row()
         before, first = draft.frames, -draft.rows[-1]
         if chirp.lanes == CASCADE_LANES:
@@ -58,11 +62,20 @@ def copy_captures(
         else:
             if n == 0 and not request.trust_profile:
                 _check_words(capture, chirp, draft.notices)
-            _copy(capture, chirp, request.trust_profile, add, draft.notices)
-        if draft.frames == before:
-            raise MmsarError(
-                f"{capture[0]} holds no whole frame. Leave it out, or record it again."
-            )
+            _copy(capture, chirp, request.trust_profile, n == 0, add, draft.notices)
+        if not draft.frames:
+            raise MmsarError(f"{capture[0]} holds no whole frame. Record it again.")
+        if draft.frames == before:  # its row stays empty, so that the later ones keep their places
+            draft.notices.append(f"{capture[0].name} holds no whole frame.")
+
+
+def _skipped_number(captures: Sequence[Capture]) -> int | None:
+    keys = [numeric_order(capture[0]) for capture in captures]
+    for numbers in zip(*(key[1::2] for key in keys), strict=False):
+        steps = np.diff(np.array(numbers, float))
+        if len(steps) > 3 and np.median(steps) == 1 and steps.max() > 1:
+            return int(numbers[(steps > 1).argmax()]) + 1
+    return None
 
 
 def _check_words(capture: Capture, chirp: Chirp, notices: list[str]) -> None:
@@ -72,13 +85,7 @@ def _check_words(capture: Capture, chirp: Chirp, notices: list[str]) -> None:
         capture,
         width_problem(head, chirp) or order_problem(head, chirp) or length_problem(head, chirp),
     )
-    if doubt := transmitters_doubt(head, chirp):
-        notices.append(doubt)
-    if mostly_far(head, chirp):
-        notices.append(
-            "Nearly all echoes lie beyond half of the range. If the scene is nearer, I and Q are "
-            f"swapped: import again with --set q_first={str(not chirp.q_first).lower()}."
-        )
+    notices += filter(None, (transmitters_doubt(head, chirp), order_doubt(head, chirp)))
 
 
 def _refuse(capture: Capture, problem: str | None) -> None:
@@ -101,7 +108,12 @@ def _head(capture: Capture, chirp: Chirp) -> bytes:
 
 
 def _copy(
-    capture: Capture, chirp: Chirp, trusted: bool, add: Callable[[Frame], None], notices: list[str]
+    capture: Capture,
+    chirp: Chirp,
+    trusted: bool,
+    first: bool,
+    add: Callable[[Frame], None],
+    notices: list[str],
 ) -> None:
     count = 0
 
@@ -113,7 +125,8 @@ def _copy(
     cutter, size = FrameCutter(chirp.frame_bytes, deliver), sum(p.stat().st_size for p in capture)
     bare = not has_packets(capture)
     if bare and size % chirp.frame_bytes and not trusted:
-        _check_size(capture, size, chirp)
+        if first:  # once the profile has fitted one capture, an odd size is that file's own fault
+            _check_size(capture, size, chirp)
         if (slip := _slip(capture, chirp)) is not None:
             cutter.limit = slip
             notices.append(
@@ -122,7 +135,7 @@ def _copy(
             )
     cut_frames(capture, cutter)
     if cutter.inside_frame:
-        if not bare and not count:
+        if first and not bare and not count:
             _check_size(capture, len(_head(capture, chirp)), chirp)
         notices.append(f"{capture[0].name} ends inside frame {count}, which is left out.")
 
@@ -130,7 +143,7 @@ def _copy(
 def _check_size(capture: Capture, size: int, chirp: Chirp) -> None:
     """A capture may be cut short, but hardly just between two chirps."""
     cut_short = size > chirp.frame_bytes and size % chirp.chirp_bytes
-    if not cut_short or typical_unlikeness(_head(capture, chirp), chirp) > _ALIKE:
+    if not cut_short or not length_confirmed(_head(capture, chirp), chirp):
         _refuse(
             capture,
             f"its {size:,} bytes are {size / chirp.frame_bytes:.2f} frames of "
@@ -154,7 +167,8 @@ def _slip(capture: Capture, chirp: Chirp) -> int | None:
     cutter = FrameCutter(size * max(1, _HEAD_BYTES // size), compare)
     cut_frames(capture, cutter)
     cutter.finish_frame()
-    found = np.concatenate(steps)
+    if len(found := np.concatenate(steps)) < 2:
+        return None
     around = sliding_window_view(np.pad(found, 8, "reflect"), 17)
     breaks = np.flatnonzero(found > 0.1 + 2.5 * np.median(around, axis=1))
     return int(breaks[0]) // chirp.loops if len(breaks) else None
