@@ -1,5 +1,6 @@
 """A serial line, with errors that name the device."""
 
+import errno
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,10 @@ from serial.tools import list_ports
 from mmsar.drivers.errors import DeviceError
 
 _MAX_BUFFER = 2**16
+_REMEDIES: dict[int | None, str] = {
+    errno.EACCES: "Join the port's group and log in again: sudo usermod -aG dialout $USER",
+    **dict.fromkeys((errno.EBUSY, errno.EAGAIN), "Close the other program that has it open."),
+}
 
 
 class SerialLink:
@@ -64,10 +69,10 @@ def open_link(url: str, failure: type[DeviceError], setting: str) -> Iterator[Se
         port = serial.serial_for_url(url, 115200, timeout=0.02, write_timeout=1, exclusive=True)
     except (OSError, ValueError) as error:
         present = ", ".join(found.device for found in list_ports.comports()) or "none"
-        raise failure(
-            f"Cannot open the {failure.device}'s port ({error}). Plug it in, close other programs "
-            f"that use it, and set {setting} in the rig file; on Linux, join the dialout group. "
+        remedy = _REMEDIES.get(getattr(error, "errno", None)) or (
+            f"Plug it in, close other programs that use it, and set {setting} in the rig file. "
             f"Ports here: {present}."
-        ) from error
+        )
+        raise failure(f"Cannot open the {failure.device}'s port ({error}). {remedy}") from error
     with port:
         yield SerialLink(port, failure)

@@ -72,7 +72,8 @@ def booted(faults=None, timeout_s=10):
         tcp.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         board = Overheard(tcp, timeout_s)
         radar = Mmwcas(board, settle_s=0)
-        assert radar.connect().startswith("REL_VISION_SDK")
+        radar.connect()
+        assert radar.version.startswith("REL_VISION_SDK")
         radar.boot(commands.firmware_chunks(bench.rig.radar.firmware))
         yield radar, board, bench
 

@@ -1,13 +1,13 @@
 """One capture, from opening the devices to closing the session. Any radar goes with any mover."""
 
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Protocol
 
 from mmsar.app.capture.hand_scan import TICK_S, HandScan
-from mmsar.app.capture.job import DeviceState, Health, Job
+from mmsar.app.capture.job import DeviceState, Health, Job, device_names
 from mmsar.app.capture.rail_scan import RailScan
 from mmsar.app.capture.rails import open_rail
 from mmsar.app.capture.recorder import Recorder
@@ -56,17 +56,15 @@ class _Report:
     """Tells each change of health, with the state of every device."""
 
     def __init__(self, rig: Rig, tell: Callable[[Health], None]) -> None:
-        self.radar = ["radar"] if isinstance(rig.radar, Cascade) else ["radar", "card"]
-        self.mover = {Rail: ["rail"], Hand: ["tracker"]}.get(type(rig.mover), [])
         self._tell, self._last = tell, Health("Connecting")
         self._devices: dict[str, DeviceState] = {}
-        self.mark(self.radar + self.mover, "connecting")
+        self.mark(device_names(rig), "connecting")
 
     def __call__(self, health: Health) -> None:
         self._last = replace(health, devices=self._devices)
         self._tell(self._last)
 
-    def mark(self, devices: list[str], state: DeviceState) -> None:
+    def mark(self, devices: Iterable[str], state: DeviceState) -> None:
         self._devices = self._devices | dict.fromkeys(devices, state)
         self(self._last)
 
@@ -84,11 +82,11 @@ def _acquire(job: Job, cancelled: Cancelled, report: _Report) -> None:
     with _connect_radar(job.rig, cancelled) as radar, ExitStack() as reports, ExitStack() as moving:
         if cancelled():
             return
-        report.mark(report.radar, "ok")
+        report.mark({"radar", "card"} & {*device_names(job.rig)}, "ok")
         # Only now: while another program recorded to the session, it held the devices.
         earlier = find_earlier(job.out, job.rig, job.source) if job.resume else None
         mover = moving.enter_context(_connect_mover(job.rig, earlier or Earlier()))
-        report.mark(report.mover, "ok")
+        report.mark(device_names(job.rig), "ok")
         report(Health(mover.preparing))
         if any(cancelled() for _ in mover.prepare(cancelled)) or cancelled():
             return

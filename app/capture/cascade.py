@@ -43,18 +43,24 @@ def open_board(settings: Cascade) -> Iterator[Mmwcas]:
             yield radar
 
 
+def check_room(shell: Shell, settings: Cascade) -> float:
+    """The GiB free on the board's SSD, if they are enough."""
+    if (free_gib := shell.free_bytes() / 2**30) < settings.min_free_gib:
+        raise RadarError(
+            f"The cascade's SSD has {free_gib:.1f} GiB free, and a capture needs "
+            f"{settings.min_free_gib:g}. Delete recordings that you no longer need from "
+            f"{settings.directory} on the board."
+        )
+    return free_gib
+
+
 @contextmanager
 def connect_cascade(
     settings: Cascade, chirp: Chirp, cancelled: Callable[[], bool]
 ) -> Iterator["CascadeUnit"]:
     firmware = firmware_chunks(settings.firmware)
     with Shell(settings) as shell, open_board(settings) as radar:
-        if (free_gib := shell.free_bytes() / 2**30) < settings.min_free_gib:
-            raise RadarError(
-                f"The cascade's SSD has {free_gib:.1f} GiB free, and a capture needs "
-                f"{settings.min_free_gib:g}. Delete recordings that you no longer need from "
-                f"{settings.directory} on the board."
-            )
+        check_room(shell, settings)
         radar.boot(firmware, cancelled)
         if not cancelled():
             radar.configure(chirp)

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from mmsar.configs.errors import MmsarError
+from mmsar.configs.movers import Hand, Rail
+from mmsar.configs.radars import Cascade
 from mmsar.configs.rig import Rig
 
 DeviceState = Literal["connecting", "ok", "failed"]
@@ -31,6 +33,11 @@ class Health:
     devices: Mapping[str, DeviceState] = field(default_factory=dict)
     progress: float | None = None  # 0 to 1, if the scan has an end
     zero_s: float | None = None  # the perf_counter reading at which the session's times are 0
+
+
+def device_names(rig: Rig) -> list[str]:
+    radar = ["radar"] if isinstance(rig.radar, Cascade) else ["radar", "card"]
+    return radar + {Rail: ["rail"], Hand: ["tracker"]}.get(type(rig.mover), [])
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What a rig will give, before it scans."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -69,35 +70,49 @@ def _ghosts(rig: Rig) -> str:
     return f"every {spacing:.3f} in sine; to each side of a target straight ahead at {listed}"
 
 
-def _extent(rig: Rig) -> dict[str, str]:
+@dataclass(frozen=True)
+class Extent:
+    """Of one scan or, where the mover sets no end, of a minute."""
+
+    duration_s: float
+    size_bytes: float
+
+
+def extent(rig: Rig) -> Extent:
     rail, chirp = rig.mover, rig.chirp
-    if isinstance(rail, Hand):
-        return {
-            "hand's speed": f"up to {rig.speed_m_s * 1e3:.0f} mm/s",
-            "duration": f"{rail.duration_s:g} s, plus start-up",
-            "disk space": f"{rail.duration_s * chirp.rate_bytes_s / 1e6:,.0f} MB",
-        }
     if not isinstance(rail, Rail):
-        return {
-            "duration": "until stopped",
-            "disk space": f"{chirp.rate_bytes_s * 60 / 1e6:.3g} MB a minute",
-        }
+        duration_s = rail.duration_s if isinstance(rail, Hand) else 60
+        return Extent(duration_s, duration_s * chirp.rate_bytes_s)
     pass_s = rail.length_mm / rail.speed_mm_s
     if rail.step_mm and not rail.pulsed:
         dwell_s = rail.settle_ms * 1e-3 + chirp.frame_period_s + 2 * POLL_S
         pass_s += (rail.length_mm // rail.step_mm + 1) * dwell_s
-    total_s = rail.passes * rail.rows * pass_s
+    total_s, one_way = rail.passes * rail.rows * pass_s, rail.rows > 1 and not rail.serpentine
     if rail.row_step_mm:
-        between_mm = rail.row_step_mm + rail.length_mm * (not rail.serpentine)
+        between_mm = rail.row_step_mm + rail.length_mm * one_way
         between_mm_s = max(rail.speed_mm_s, 0 if rail.pulsed else TRAVEL_MM_S)
         total_s += (rail.rows - 1) * (between_mm / between_mm_s + 2 * POLL_S)
     frames = total_s / chirp.frame_period_s
-    pulses = {}
-    if rail.pulsed:
-        one_way = rail.rows > 1 and not rail.serpentine  # pulses may come on the way back too
+    if rail.pulsed:  # pulses may come on the way back too
         frames = len(rail.pulses_mm) * rail.passes * rail.rows * (1 + one_way)
-        pulses["trigger"] = f"{len(rail.pulses_mm)} pulses a pass, from {rail.pulses_mm[0]:g} mm"
+    return Extent(total_s, frames * chirp.frame_bytes)
+
+
+def _extent(rig: Rig) -> dict[str, str]:
+    mover, scan = rig.mover, extent(rig)
+    size = f"{scan.size_bytes / 1e6:,.2f} MB"
+    if isinstance(mover, Hand):
+        return {
+            "hand's speed": f"up to {rig.speed_m_s * 1e3:.0f} mm/s",
+            "duration": f"{scan.duration_s:g} s, plus start-up",
+            "disk space": size,
+        }
+    if not isinstance(mover, Rail):
+        return {"duration": "until stopped", "disk space": f"{size} a minute"}
+    pulses = {}
+    if mover.pulsed:
+        pulses["trigger"] = f"{len(mover.pulses_mm)} pulses a pass, from {mover.pulses_mm[0]:g} mm"
     return pulses | {
-        "duration": f"{total_s:.1f} s, plus homing and ramps",
-        "disk space": f"about {frames * chirp.frame_bytes / 1e6:,.2f} MB",
+        "duration": f"{scan.duration_s:.1f} s, plus homing and ramps",
+        "disk space": f"about {size}",
     }

@@ -13,10 +13,10 @@ from mmsar.calibration.apply import background
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.limits import check_recordable
 from mmsar.configs.movers import Steps
+from mmsar.configs.profile import check_antennas_known, profile_settings
 from mmsar.configs.radars import Cascade
-from mmsar.configs.rig import Rig, load_rig
+from mmsar.configs.rig import Rig
 from mmsar.configs.section import validated
-from mmsar.configs.ti_cfg import read_cfg
 from mmsar.drivers.dca1000.sockets import bind_udp
 
 
@@ -55,22 +55,11 @@ def _address(text: str) -> str:
 
 
 def _settings(profile: Path) -> dict[str, Any]:
-    if profile.suffix.lower() in (".yaml", ".yml"):
-        rig = load_rig(profile)
-        if isinstance(rig.radar, Cascade):
-            raise MmsarError(f"{profile} is a cascade, which sends no stream. Use `mmsar capture`.")
-        mover = rig.mover if isinstance(rig.mover, Steps) else Steps()  # no rail is read here
-        return rig.model_dump() | {"mover": mover.model_dump()}
-    commands = read_cfg(profile)
-    chirp = commands.chirp()
-    if commands.headers:
-        raise MmsarError(
-            f"{profile} mixes headers or user data with the samples, so frames cannot be told "
-            "apart. Start the radar with `setProfileCfg disable ADC disable`."
-        )
-    if chirp.lanes != 4:
-        raise MmsarError(
-            f"{profile} is for another chip than the IWR1443, whose antennas lie elsewhere. "
-            "Give a rig file that names it as the chirp and lists antennas.tx_mm and rx_mm."
-        )
-    return {"chirp": chirp, "mover": {"model": "steps"}}
+    values = profile_settings(profile)
+    rig = validated(Rig, {"mover": {"model": "steps"}} | values, profile)
+    if isinstance(rig.radar, Cascade):
+        raise MmsarError(f"{profile} is a cascade, which sends no stream. Use `mmsar capture`.")
+    if "mover" not in values:  # only a chirp
+        check_antennas_known(rig.chirp, profile)
+    mover = rig.mover if isinstance(rig.mover, Steps) else Steps()  # no rail is read here
+    return rig.model_dump() | {"mover": mover.model_dump()}

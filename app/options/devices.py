@@ -20,7 +20,9 @@ def add(command: Command) -> None:
         "--resume", action="store_true", help="go on with the interrupted raster in --out"
     )
     listen = command("listen", "record a DCA1000 stream that other software started")
-    listen.add_argument("--profile", required=True, type=Path, help="a TI .cfg, or a rig's YAML")
+    listen.add_argument(
+        "--profile", required=True, type=Path, help="a TI .cfg or .mmwave.json, or a rig's YAML"
+    )
     listen.add_argument(
         "--host", required=True, help="this computer's address on the card's network"
     )
@@ -43,6 +45,13 @@ def add(command: Command) -> None:
     move.add_argument("--by-mm", type=float, default=0.0, help="jog this far, after any homing")
     move.add_argument("--row-by-mm", type=float, default=0.0, help="jog a raster's row axis")
     move.add_argument("--emulate", action="store_true", help="use emulated devices")
+    doctor = command("doctor", "check a rig and this computer, and name each remedy")
+    doctor.add_argument("rig", help=RIG)
+    doctor.add_argument("--emulate", action="store_true", help="use emulated devices")
+    doctor.add_argument("--json", action="store_true", help="print a list for other programs")
+    doctor.add_argument(
+        "--out", type=Path, default=Path(), metavar="DIR", help="the disk to test (default: here)"
+    )
     tracker = command("setup-t265", "install the separate Python that a T265 needs")
     tracker.add_argument("--python", default="3.10", help="a Python 3.10, if none is found")
     command("plan", "what a rig will give, before scanning").add_argument("rig", help=RIG)

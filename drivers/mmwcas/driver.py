@@ -23,17 +23,16 @@ class Mmwcas:
     def __init__(self, board: Board, settle_s: float = 1.0) -> None:
         self._board, self._settle_s = board, settle_s
         self._chips = [Chip(board, selection) for selection in CHIPS]
+        self.version = ""  # of the board's software, once connected
 
-    def connect(self) -> str:
-        """Returns the board's software version."""
+    def connect(self) -> None:
         board = self._board
         board.ask(Op.PING)
         board.ask(Op.OPEN_TRACE, payload=f"Trace_TDA_[{int(time.time())}].txt".encode())
-        version = board.ask(Op.GET_VERSION).partition(b"\0")[0].decode("ascii", "replace")
+        self.version = board.ask(Op.GET_VERSION).partition(b"\0")[0].decode("ascii", "replace")
         board.ask(Op.DEVICE_MAP, payload=struct.pack("<4BI", 1, 1, 1, 1, 4))
         time.sleep(self._settle_s / 20)
         board.ask(Op.CONNECT, commands.MASTER)
-        return version
 
     def boot(self, firmware: list[bytes], cancelled: Callable[[], bool] = lambda: False) -> None:
         """The master comes up first, because it gives the slaves their clock."""

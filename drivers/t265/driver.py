@@ -77,7 +77,13 @@ def open_t265(settings: Hand) -> Iterator[T265]:
 
 @contextmanager
 def _relay(port: int) -> Iterator[Iterable[bytes]]:
-    with socket.create_connection(("127.0.0.1", port)) as tcp:
+    try:
+        tcp = socket.create_connection(("127.0.0.1", port))
+    except OSError as error:
+        raise TrackerError(
+            f"Nothing sends poses on port {port}. Start that program, or leave out mover.port."
+        ) from error
+    with tcp:
         try:
             yield tcp.makefile("rb")
         finally:
