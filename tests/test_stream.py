@@ -1,6 +1,9 @@
 """Whatever the network does to the card's packets, no byte may land in the wrong place."""
 
 import random
+import sys
+import time
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -8,6 +11,8 @@ from hypothesis import strategies as st
 
 from mmsar.drivers.dca1000.frames import FrameCutter
 from mmsar.drivers.dca1000.protocol import data_packet
+from mmsar.drivers.dca1000.receiver import Receiver
+from mmsar.drivers.dca1000.sockets import bind_udp
 from mmsar.drivers.dca1000.stream import Stream
 
 SIZE = 1456
@@ -134,3 +139,36 @@ def test_joining_past_four_gigabytes_starts_at_the_current_frame():
     lead = first * SIZE % 8192
     assert frames[0].number == first * SIZE // 8192
     assert joined(frames)[: lead + len(DATA)] == bytes(lead) + DATA
+
+
+@pytest.mark.parametrize("platform", sorted({sys.platform, "win32"}))
+@pytest.mark.parametrize("seed", range(3))
+def test_a_backlog_in_the_socket_is_placed_like_single_packets(monkeypatch, platform, seed):
+    """Linux takes whole runs of packets at once; one flaw in a run must not slip through."""
+    rng, frames = random.Random(seed), []
+    data = rng.randbytes(2048 * SIZE)
+    packets = packets_of(data)
+    with bind_udp("127.0.0.1", 0) as udp, bind_udp("127.0.0.1", 0) as card:
+        stream = Stream(FrameCutter(128 * SIZE, frames.append))
+        stream.cutter.limit = 16
+        receiver = Receiver(udp, stream, "127.0.0.1")
+        monkeypatch.setattr(
+            "mmsar.drivers.dca1000.receiver.sys", SimpleNamespace(platform=platform)
+        )
+        receiver.start()
+        for first in range(0, len(packets), 32):
+            burst, n = packets[first : first + 32], rng.randrange(30)
+            match rng.randrange(8):
+                case 0:
+                    burst[n], burst[n + 1] = burst[n + 1], burst[n]
+                case 1:
+                    burst.append(burst[n])
+                case 2:  # too long, then sound
+                    burst[n:] = [burst[n][:10] + bytes(1500), *burst[n:]]
+            for packet in burst:
+                card.sendto(packet, udp.getsockname())
+            while stream.counts.packets < first + 32 and receiver.is_alive():
+                time.sleep(0.0002)
+        receiver.join()
+    assert joined(frames) == data
+    assert (stream.counts.packets, receiver.error) == (len(packets), None)

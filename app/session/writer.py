@@ -22,6 +22,7 @@ from mmsar.drivers.t265.pose import Pose
 
 BACKLOG_BYTES = 2**29  # of frames that wait for the disk
 _SYNC_EVERY_S = 2.0
+_CACHED_BYTES = 2**27  # of the newest frames, which live imaging reads back
 RESERVE_BYTES = 2**26  # of the disk, left to the rest of the machine
 
 
@@ -157,7 +158,14 @@ class SessionWriter:
             try:
                 for file in self._files.values():
                     os.fsync(file.fileno())
+                self._release_cache()
                 if not closed and shutil.disk_usage(self.folder).free < RESERVE_BYTES:
                     raise OSError(0, "the disk is nearly full")
             except OSError as error:
                 self._error = self._error or error
+
+    def _release_cache(self) -> None:
+        """Writing into pages that are reused costs less than filling all memory with old frames."""
+        frames = self._files[layout.FRAMES]
+        if hasattr(os, "posix_fadvise") and (old := frames.tell() - _CACHED_BYTES) > 0:
+            os.posix_fadvise(frames.fileno(), 0, old, os.POSIX_FADV_DONTNEED)

@@ -3,6 +3,7 @@
 import select
 import socket
 import time
+from contextlib import suppress
 
 from mmsar.configs.chirp import Chirp
 from mmsar.drivers.dca1000 import protocol
@@ -63,7 +64,8 @@ class Dca1000:
     def _ask(self, command: Command, payload: bytes = b"") -> int:
         deadline_s = time.perf_counter() + self._timeout_s
         while time.perf_counter() < deadline_s:
-            self._udp.sendto(protocol.request(command, payload), self._card)
+            with suppress(OSError):  # a pulled cable takes the route with it
+                self._udp.sendto(protocol.request(command, payload), self._card)
             if (status := self._listen(command, time.perf_counter() + _RETRY_S)) is not None:
                 return status
         raise CardError(

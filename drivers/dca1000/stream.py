@@ -6,6 +6,7 @@ The stream has no frame markers, so one byte placed wrongly would shift every la
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from mmsar.configs.limits import PACKET_BYTES
 from mmsar.drivers.dca1000.frames import FrameCutter
 from mmsar.drivers.dca1000.protocol import DATA_HEADER, FLUSH_S, MAX_PAYLOAD
 
@@ -61,6 +62,16 @@ class Stream:
                 self._drain()
         else:
             self._sort(_Packet(sequence, offset, bytes(datagram[_HEADER:]), time_s))
+
+    def feed_run(self, sequence: int, offset: int, samples: memoryview, time_s: float) -> bool:
+        """Take consecutive full packets at once. False if they must be fed one by one."""
+        expected = (sequence, offset) == (self._sequence, self._offset)
+        if not expected or self._early or sequence <= _REMEMBERED:
+            return False
+        later = len(samples) // PACKET_BYTES - 1
+        self._take(sequence + later, samples, time_s)
+        self.counts.packets += later
+        return True
 
     def idle(self, time_s: float) -> None:
         """Call when nothing has arrived for a moment."""
