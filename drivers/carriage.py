@@ -36,7 +36,7 @@ class Carriage:
         """[..., xyz]"""
         time_s = np.asarray(time_s)
         position = np.zeros((*time_s.shape, 3))
-        for from_s, leg in tuple(self._legs):
+        for from_s, leg in self._legs_since(time_s):
             along = leg.profile.distance_at(time_s - leg.start_s)[..., None]
             position = np.where(
                 time_s[..., None] >= from_s, leg.origin + along * leg.direction, position
@@ -46,9 +46,13 @@ class Carriage:
     def way_at(self, time_s: ArrayLike) -> Vector:
         """[..., xyz]: 1 or -1, as each axis last moved."""
         time_s, way = np.asarray(time_s)[..., None], np.ones(3)
-        for from_s, leg in tuple(self._legs):
+        for from_s, leg in self._legs_since(time_s):
             way = np.where(time_s >= from_s, leg.way, way)
         return way
+
+    def _legs_since(self, time_s: Vector) -> list[tuple[float, _Leg]]:
+        legs, first_s = list(self._legs), time_s.min()
+        return legs[max(0, sum(from_s <= first_s for from_s, _ in legs) - 1) :]
 
     def velocity(self, now_s: float) -> Vector:
         return self.speed(now_s) * self._legs[-1][1].direction

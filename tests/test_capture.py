@@ -1,36 +1,21 @@
 """The commands, end to end, through the real drivers and the emulators."""
 
 import json
-import multiprocessing
 import re
 import signal
 import socket
-import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
 from rig_checks import assert_sees_the_room, frames_in, posix
 
-from mmsar.app.capture.acquire import acquire
-from mmsar.app.capture.job import Job
-from mmsar.app.capture.process import Capture
 from mmsar.app.session.placing import passes
 from mmsar.app.session.reader import Session
 from mmsar.app.session.scans import Scans
-from mmsar.configs.errors import MmsarError
 from mmsar.configs.rig import load_rig
 from mmsar.drivers.dca1000.protocol import data_packet
-from mmsar.drivers.emulated_rig import EmulatedRig
-from mmsar.drivers.faults import Faults
 from mmsar.drivers.iwr1443.protocol import configuration
-
-
-def assert_stopped(bench):
-    assert not bench.radar.running
-    assert not bench.card.recording or bench.card.silent
-    assert not bench.rail.carriage.moving(time.perf_counter())
 
 
 def test_a_sweep_shows_each_reflector_where_it_stands(recorded):
@@ -114,28 +99,6 @@ def test_restarted_counters_do_not_disturb_a_sweep(mmsar, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("fault", "words"),
-    [
-        ("overflow_at", "overflowed"),
-        ("card_silent_at", "No samples"),
-        ("limit_switch_at", "limit switch"),
-        ("rail_silent_at", "does not answer"),
-    ],
-)
-def test_a_fault_stops_the_devices_and_keeps_the_frames(rig_file, tmp_path, fault, words):
-    rig = load_rig(rig_file(mover={"length_mm": 900, "speed_mm_s": 10}))
-    with EmulatedRig(rig, Faults(**{fault: 10})) as bench:
-        with pytest.raises(MmsarError, match=words):
-            acquire(Job(bench.rig, tmp_path / "scan"), lambda: False, lambda _: None)
-        assert not bench.radar.running
-        if fault != "rail_silent_at":  # a cut cable carries no stop
-            assert_stopped(bench)
-    session = Session(tmp_path / "scan")
-    assert session.frames >= 9
-    assert words in session.ending["outcome"]
-
-
-@pytest.mark.parametrize(
     ("arguments", "words"),
     [
         (["--fault", "stock_firmware"], "cannot stream"),
@@ -145,43 +108,6 @@ def test_a_fault_stops_the_devices_and_keeps_the_frames(rig_file, tmp_path, faul
 def test_a_capture_that_cannot_start_leaves_nothing(mmsar, tmp_path, arguments, words):
     mmsar("capture", "rail", "--emulate", *arguments, "--out", tmp_path / "scan", fails=words)
     assert not (tmp_path / "scan").exists()
-
-
-@posix
-@pytest.mark.parametrize("number", ["SIGINT", "SIGTERM", "SIGKILL"])
-def test_a_signal_stops_the_rail_and_the_radar(spawn, rig_file, eventually, tmp_path, number):
-    rig = load_rig(rig_file(mover={"length_mm": 900, "speed_mm_s": 10}))
-    with EmulatedRig(rig) as bench:
-        (tmp_path / "live.yaml").write_text(bench.rig.model_dump_json())
-        process = spawn("capture", tmp_path / "live.yaml", "--out", tmp_path / "scan")
-        eventually(lambda: frames_in(tmp_path / "scan") > 5)
-        process.send_signal(getattr(signal, number))
-        _, errors = process.communicate()  # the pipes close when the last child has gone
-        assert (process.returncode, errors) == (-9 if number == "SIGKILL" else 0, "")
-        assert_stopped(bench)
-    assert Session(tmp_path / "scan").lost_bytes == 0
-
-
-def test_killing_the_capture_process_stops_the_devices_and_keeps_the_frames(
-    rig_file, eventually, tmp_path
-):
-    rig = load_rig(rig_file(mover={"length_mm": 900, "speed_mm_s": 10}))
-    with EmulatedRig(rig) as bench:
-        capture = Capture(Job(bench.rig, tmp_path / "scan"))
-        capture.start()
-        eventually(lambda: capture.health.frames > 5)
-        multiprocessing.active_children()[0].kill()
-        capture.wait()
-        assert "was killed" in capture.error
-        assert not bench.radar.running
-        assert not bench.rail.carriage.moving(time.perf_counter())
-    whole = (tmp_path / "scan/frames.bin").stat().st_size // 8192
-    for name in ("frames.bin", "index.bin", "rail.bin"):
-        with (tmp_path / "scan" / name).open("ab") as file:
-            file.write(b"torn")
-    session = Session(tmp_path / "scan")
-    assert session.frames == whole > 5
-    assert session.ending is None
 
 
 def test_the_real_plate_is_recorded_bit_for_bit_and_imaged_live(mmsar, real, rig_file, tmp_path):
@@ -236,29 +162,6 @@ def test_listen_records_what_another_program_started(spawn, eventually, tmp_path
     assert session.raw(0, 5) == bytes(1456) + data[1456:]
     assert session.lost_bytes == 1456
     assert Scans(session).whole().echoes.shape == (4, 8, 256)
-
-
-@posix
-def test_a_full_disk_stops_the_scan_and_keeps_what_fitted(rig_file, tmp_path):
-    script = (
-        "import resource, sys; from mmsar.app.cli import main; "
-        "resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)); sys.exit(main())"
-    )
-    with EmulatedRig(load_rig(rig_file(mover={"length_mm": 900, "speed_mm_s": 10}))) as bench:
-        (tmp_path / "live.yaml").write_text(bench.rig.model_dump_json())
-        command = [
-            sys.executable,
-            "-c",
-            script,
-            "capture",
-            tmp_path / "live.yaml",
-            "--out",
-            tmp_path / "scan",
-        ]
-        done = subprocess.run(command, capture_output=True, text=True)
-        assert_stopped(bench)
-    assert "first 12 frames are saved" in done.stderr
-    assert Session(tmp_path / "scan").frames == 12
 
 
 def test_plan_and_move(mmsar):

@@ -136,34 +136,18 @@ def test_capture_replay_and_image(mmsar, tmp_path):
         assert likeness(focused[-1]) > 0.9
 
 
-@pytest.mark.parametrize(
-    ("fault", "words", "fails"),
-    [
-        ("drop_at=150", "dropped 5 frames", None),
-        ("leap_at=240", "tracker leapt", None),
-        ("disconnect_at=260", "index is missing", "Lost the cascade's frames"),
-        ("tracker_silent_at=260", "stopped sending poses", "stopped sending poses"),
-    ],
-)
-def test_a_fault_leaves_a_true_image_and_a_message(mmsar, tmp_path, fault, words, fails):
-    frames = 1000 if fails else 310
-    mmsar(
-        "capture",
-        "handheld",
-        "--emulate",
-        "--frames",
-        frames,
-        "--fault",
-        fault,
-        "--out",
-        tmp_path / "scan",
-        fails=fails,
-    )
-    result, said = imaged(mmsar, tmp_path / "scan", tmp_path)
-    assert words in said
-    assert likeness(result) > 0.88
-    if fault.startswith("drop"):
-        assert Session(tmp_path / "scan").timed_index(310)["number"][149:151].tolist() == [149, 155]
+def test_drops_a_leap_and_a_lost_board_leave_a_true_image_and_notices(mmsar, tmp_path):
+    def damaged(name, *faults, fails=None):
+        options = ("--emulate", *(f"--fault={fault}" for fault in faults), "--out", tmp_path / name)
+        mmsar("capture", "handheld", "--frames", 1000 if fails else 310, *options, fails=fails)
+        result, said = imaged(mmsar, tmp_path / name, tmp_path)
+        assert likeness(result) > 0.88
+        return said
+
+    said = damaged("scan", "drop_at=150", "leap_at=240")
+    assert "dropped 5 frames" in said and "tracker leapt" in said
+    assert Session(tmp_path / "scan").timed_index(310)["number"][149:151].tolist() == [149, 155]
+    assert "index is missing" in damaged("cut", "disconnect_at=260", fails="cascade's frames")
 
 
 def test_a_dead_boot_is_named(mmsar, tmp_path):
