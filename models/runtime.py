@@ -2,8 +2,12 @@
 
 import ctypes
 import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 import onnxruntime
@@ -13,23 +17,21 @@ from mmsar.models.kernels import thread_count
 
 WEIGHTS = Path(__file__).parent / "weights"
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+# TF32 keeps only 10 bits. Sizes change from image to image, so no search would pay.
+_CUDA_OPTIONS = {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"}
+REPLAY_AFTER = 50  # calls at one size; recording a graph costs about as much as those
+_MAX_REPLAYS = 8
+_REMEDY = "Export it again with `mmsar train`."
 
 
 class Network:
-    def __init__(self, path: Path, threads: int | None = None) -> None:
-        model = path.read_bytes()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or thread_count()
-        options.log_severity_level = 4
-        # Spinning threads would take the cores from the kernels and from capture.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        providers = [_CUDA, _CPU] if _cuda_may_work() else [_CPU]
-        try:
-            self._session = onnxruntime.InferenceSession(model, options, providers)
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise MmsarError(
-                f"{path} is not a usable ONNX model ({error}). Export it again with `mmsar train`."
-            ) from error
+    def __init__(self, path: Path, threads: int | None = None, cuda: bool = True) -> None:
+        self._path, self._threads, self._cuda = path, threads or thread_count(), cuda
+        self._model = path.read_bytes()
+        with self._blamed():
+            self._session = self._open({})
+        self._calls: Counter[tuple[int, ...]] = Counter()
+        self._replays: dict[tuple[int, ...], _Replay] = {}
 
     @property
     def device(self) -> str:
@@ -41,8 +43,68 @@ class Network:
         return {given.name: given.shape for given in self._session.get_inputs()}
 
     def __call__(self, **inputs: np.ndarray) -> list[np.ndarray]:
-        outputs: list[np.ndarray] = self._session.run(None, inputs)
+        with self._blamed():
+            outputs: list[np.ndarray] = self._session.run(None, inputs)
+        if not all(np.isfinite(output).all() for output in outputs):
+            raise MmsarError(f"{self._path} gives values that are not finite. {_REMEDY}")
         return outputs
+
+    def stream(self, values: np.ndarray) -> np.ndarray:
+        """Run a network of one input and one output, faster on CUDA once the size has settled."""
+        if values.shape in self._replays:
+            return self._replays[values.shape](values)
+        ((name, axes),) = self.input_shapes.items()
+        result = self(**{name: values})[0]
+        if self.device == "CUDA" and len(self._replays) < _MAX_REPLAYS:
+            self._calls[values.shape] += 1
+            if self._calls[values.shape] == REPLAY_AFTER:
+                sizes = zip(axes, values.shape, strict=True)
+                with suppress(Exception):  # refused by versions that run some layer on the CPU
+                    session = self._open({axis: n for axis, n in sizes if isinstance(axis, str)})
+                    self._replays[values.shape] = _Replay(session, values, result)
+        return result
+
+    def _open(self, fixed_axes: dict[str, int]) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = self._threads
+        options.log_severity_level = 4
+        # Spinning threads would take the cores from the kernels and from capture.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        for axis, size in fixed_axes.items():
+            options.add_free_dimension_override_by_name(axis, size)
+        cuda = _CUDA_OPTIONS | {"enable_cuda_graph": int(bool(fixed_axes))}
+        providers = [(_CUDA, cuda), _CPU] if self._cuda and _cuda_may_work() else [_CPU]
+        return onnxruntime.InferenceSession(self._model, options, providers)
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            reason = " ".join(str(error).split())
+            raise MmsarError(
+                f"{self._path} is not a usable ONNX model ({reason}). {_REMEDY}"
+            ) from error
+
+
+class _Replay:
+    """A CUDA graph: one launch in place of hundreds, on buffers that never move."""
+
+    def __init__(
+        self, session: onnxruntime.InferenceSession, values: np.ndarray, result: np.ndarray
+    ) -> None:
+        self._session, self._binding, self._lock = session, session.io_binding(), Lock()
+        self._values, self._result = (
+            onnxruntime.OrtValue.ortvalue_from_numpy(array, "cuda") for array in (values, result)
+        )
+        self._binding.bind_ortvalue_input(session.get_inputs()[0].name, self._values)
+        self._binding.bind_ortvalue_output(session.get_outputs()[0].name, self._result)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        with self._lock:
+            self._values.update_inplace(np.ascontiguousarray(values))
+            self._session.run_with_iobinding(self._binding)
+            return np.asarray(self._result.numpy())
 
 
 @cache

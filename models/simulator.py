@@ -46,6 +46,10 @@ def letter_m(letter: str, cell_m: float) -> Real:
     return np.asarray(cells[inside])
 
 
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(low * (high / low) ** rng.random())
+
+
 def noise(rng: np.random.Generator, shape: tuple[int, ...], power: float) -> Complex:
     """Circular white noise of the given power a sample."""
     pairs = rng.standard_normal((*shape, 2), dtype=f32) * f32(np.sqrt(power / 2))

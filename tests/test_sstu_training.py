@@ -42,7 +42,7 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
     class Quick(SstuTask):
         batches_left = np.inf
 
-        def batch(self, rng):
+        def batch(self, rng, scale):
             if (left := self.batches_left) == 0:
                 raise KeyboardInterrupt
             self.batches_left = left - 1

@@ -28,4 +28,13 @@ def run(options: argparse.Namespace) -> None:
     else:
         task = IfnetTask(options.configuration, options.scans, options.depth)
     out, steps = options.out or Path("runs", task.name), options.steps or task.default_steps
-    train(task, Plan(out, steps, options.minutes, options.seed, options.device, options.start_from))
+    plan = Plan(
+        out,
+        steps,
+        options.minutes,
+        options.seed,
+        options.device,
+        options.start_from,
+        options.batch_scale,
+    )
+    train(task, plan)

@@ -20,6 +20,13 @@ def add(command: Command) -> None:
         length = network.add_mutually_exclusive_group()
         length.add_argument("--steps", type=positive(int))
         length.add_argument("--minutes", type=positive(float), help="of processor or GPU time")
+        network.add_argument(
+            "--batch-scale",
+            type=positive(int),
+            default=1,
+            metavar="N",
+            help="N times the scenes in each step, for a GPU",
+        )
         network.add_argument("--seed", type=int, default=0)
         network.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
         network.add_argument("--start-from", type=Path, metavar="CHECKPOINT")

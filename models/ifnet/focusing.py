@@ -30,7 +30,8 @@ class Evidence(NamedTuple):
 
 class Focusing(nn.Module, ABC):
     stages: int
-    spare_stages = 0  # later ones that training also visits, so that the stages learn to settle
+    # Training also starts its lesson after so many stages, so that they learn to settle.
+    late_starts: tuple[int, ...] = ()
 
     def __init__(self) -> None:
         super().__init__()
@@ -45,8 +46,8 @@ class RigidFocusing(Focusing):
     """One phase for each position, from a network that runs along the sweep."""
 
     stages = 6
-    spare_stages = 5
-    _WIDTH = 64
+    late_starts = (2, 5)
+    _WIDTH = 96
 
     def __init__(self) -> None:
         super().__init__()

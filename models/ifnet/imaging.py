@@ -31,7 +31,7 @@ class Imaging(nn.Module):
         self.fine = nn.Conv2d(WIDTH, WIDTH, 3, padding=1)
         self.down = nn.Conv2d(WIDTH, coarse, 2, 2)
         self.coarse = nn.ModuleList(
-            nn.Conv2d(coarse, coarse, 3, padding=reach, dilation=reach) for reach in (1, 2)
+            nn.Conv2d(coarse, coarse, 3, padding=reach, dilation=reach) for reach in (1, 2, 4)
         )
         self.up = nn.Conv2d(coarse, WIDTH, 1)
         self.merge = nn.Conv2d(WIDTH, WIDTH, 3, padding=1)

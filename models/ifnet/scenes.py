@@ -9,7 +9,7 @@ from mmsar.models.arrays import Complex, Real
 from mmsar.models.ifnet.shapes import outline, smooth_field
 from mmsar.models.ifnet.sweep import PITCH, Line
 from mmsar.models.kernels import f32
-from mmsar.models.simulator import noise
+from mmsar.models.simulator import log_uniform, noise
 
 CELL = 0.18  # of a scene's grid
 
@@ -113,10 +113,6 @@ def wander(rng: np.random.Generator, count: int) -> Real:
     return curve / float(curve.std())
 
 
-def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-
 def _level(curve: Real) -> Real:
     ramp = np.linspace(-1, 1, len(curve))
     levelled: Real = curve - curve.mean() - ramp * (curve @ ramp) / (ramp @ ramp)
@@ -153,7 +149,7 @@ def _random_patches(rng: np.random.Generator, extent: Real, depth_rad: float) ->
         patches.append(_dress(rng, cover * f32(strength), centre, behind))
     if rng.random() < 0.3:  # a stand, a box or a wall
         size = np.minimum(extent * rng.uniform(0.3, 1.5, 2) + 2, extent + 8) / CELL
-        cover = np.full(size.astype(int), log_uniform(rng, 0.01, 0.15), f32)
+        cover = np.full(size.astype(int), log_uniform(rng, 0.01, 0.3), f32)
         centre = extent * rng.normal(0, 0.2, 2)
         patches.append(_dress(rng, cover, centre, misjudged + depth * rng.normal(0.02, 0.04)))
     return patches
@@ -167,7 +163,7 @@ def _dress(rng: np.random.Generator, cover: Real, centre: Real, behind: float) -
         part = smooth_field(rng, cover.shape, max(cover.shape) * rng.uniform(0.5, 1.5))
         second = part > np.median(part[cover >= cover.max() / 2])
         reflectivity = np.where(second, other * log_uniform(rng, 0.15, 1), reflectivity)
-        height = np.where(second, other_height + rng.normal(0, 0.4), height)
+        height = np.where(second, other_height + rng.normal(0, rng.choice([0.3, 0.8])), height)
     inside = np.argwhere(cover >= cover.max() / 2)
     for x, y in inside[rng.integers(len(inside), size=rng.choice([0, 0, 0, 2, 5]))]:  # glints
         reflectivity[x : x + 2, y : y + 2] += cover.max() * noise(rng, (), 3.0)
@@ -220,7 +216,7 @@ def _spoil(rng: np.random.Generator, values: Complex, along: Real) -> Complex:
         late += rng.normal(0, 0.03) * (np.arange(elements) % 2)
         values = values + np.gradient(values, along, axis=0) * late
     if rng.random() < 0.4:  # leakage
-        level = log_uniform(rng, 0.005, 0.15) ** 2
+        level = log_uniform(rng, 0.005, 0.4) ** 2
         values = values + noise(rng, (), level) + noise(rng, (elements,), level * rng.random() ** 4)
     if rng.random() < 0.6:  # channel errors, and drift from row to row
         values = values * np.exp(noise(rng, (elements,), log_uniform(rng, 0.02, 0.2) ** 2))

@@ -15,14 +15,14 @@ from mmsar.configs.errors import MmsarError
 from mmsar.models.ifnet.extract import extract_line
 from mmsar.models.ifnet.focusing import PaperFocusing, RigidFocusing
 from mmsar.models.ifnet.loss import Truth
-from mmsar.models.ifnet.muon import Muon
 from mmsar.models.ifnet.network import Ifnet
 from mmsar.models.ifnet.operators import Optics
-from mmsar.models.ifnet.scenes import log_uniform, random_error, random_line
+from mmsar.models.ifnet.scenes import random_error, random_line
 from mmsar.models.ifnet.sweep import PITCH, Line, Sweep, propagators
 from mmsar.models.planar.aperture import Aperture
 from mmsar.models.planar.depth import settle_depth
 from mmsar.models.scan import Scan
+from mmsar.models.simulator import log_uniform
 from mmsar.models.training.export import export_onnx
 from mmsar.models.training.loop import Task
 
@@ -30,20 +30,22 @@ _FOCUSING = {"rigid": RigidFocusing, "paper": PaperFocusing}
 # Apertures in cells of the network's grid, and how often each is drawn. Few, because the
 # convolution library prepares itself anew for each size.
 _APERTURES = {
-    (84, 22): 0.17,
-    (116, 22): 0.16,
-    (60, 30): 0.1,
-    (84, 42): 0.2,
-    (100, 58): 0.17,
-    (124, 42): 0.05,
-    (44, 18): 0.05,
+    (84, 22): 0.14,
+    (116, 22): 0.13,
+    (60, 30): 0.08,
+    (84, 42): 0.17,
+    (104, 62): 0.19,
+    (108, 34): 0.08,
+    (56, 54): 0.04,
+    (36, 66): 0.03,
+    (44, 18): 0.04,
     (72, 14): 0.04,
-    (164, 30): 0.03,
+    (164, 42): 0.03,
     (84, 6): 0.02,
     (84, 2): 0.01,
 }
 _PIXELS_A_BATCH = 24_000
-_GROUPS = 5000  # of scenes, each made once and then shaken and mirrored anew
+_VALIDATION_SEED = 2**31  # beyond those of training
 _STEADY_SHARE = 0.1
 _TAUGHT_STAGES = 5  # in one step
 _ARGUMENTS = ("echoes", "measured", "cues", "along", "across")
@@ -65,19 +67,15 @@ class IfnetTask(Task):
         self._own = [_own_line(path, depth_m) for path in scans]
         if self._own:
             self.learning_rate = 3e-4  # a few scans must not wipe out what many scenes taught
-        self._groups: dict[int, list[_Scene]] = {}
 
-    def optimiser(self) -> torch.optim.Optimizer:
-        return Muon(self.parameters(), self.learning_rate)
-
-    def batch(self, rng: np.random.Generator) -> tuple[Tensor, ...]:
+    def batch(self, rng: np.random.Generator, scale: int = 1) -> tuple[Tensor, ...]:
         if self._own and rng.random() < 0.4:
             sweep = Sweep.of(_crop(rng, self._own[rng.integers(len(self._own))]))
-            scenes = [(sweep, 0.0)] * _batch_size(sweep.echoes.shape)
+            scenes = [(sweep, 0.0)] * scale * _batch_size(sweep.echoes.shape)
         else:
-            scenes = self._group(int(rng.integers(_GROUPS)))
-        spare = self.network.focusing.spare_stages
-        skipped = rng.integers(2, spare + 2) if spare > 0 and rng.random() < 0.35 else 0
+            scenes = _scenes(rng, scale)
+        late = self.network.focusing.late_starts
+        skipped = rng.choice(late) if late and rng.random() < 0.35 else 0
         return *_shake(rng, scenes), torch.tensor(skipped)
 
     def forward(self, *batch: Tensor) -> Tensor:
@@ -106,7 +104,8 @@ class IfnetTask(Task):
         panels = figure.subplots(3, 6)
         scores = []
         for number in range(12):
-            batch = _shake(np.random.default_rng(number), self._group(_GROUPS + number), 0.0)
+            rng = np.random.default_rng([_VALIDATION_SEED, number])
+            batch = _shake(rng, _scenes(rng, 1), 0.0)
             *arguments, phase, refocus, _ = (tensor.to(device) for tensor in batch)
             truth = Truth(arguments[0], phase, Optics(arguments[3], arguments[4], arguments[0]))
             before = truth.residual(arguments[1][..., None])[0]
@@ -141,15 +140,12 @@ class IfnetTask(Task):
         axes = ((0, 2, 3), (0, 1), (0, 2), (2,), (2,))
         return export_onnx(self.network, path, examples, dict(zip(_ARGUMENTS, axes, strict=True)))
 
-    def _group(self, number: int) -> list[_Scene]:
-        if number not in self._groups:
-            rng = np.random.default_rng([1, number])
-            cells = list(_APERTURES)[rng.choice(len(_APERTURES), p=list(_APERTURES.values()))]
-            depth_rad = log_uniform(rng, *((500, 1400) if rng.random() < 0.7 else (250, 4000)))
-            self._groups[number] = [
-                _scene(rng, cells, depth_rad) for _ in range(_batch_size(cells))
-            ]
-        return self._groups[number]
+
+def _scenes(rng: np.random.Generator, scale: int) -> list[_Scene]:
+    """A batch shares its aperture and its depth."""
+    cells = list(_APERTURES)[rng.choice(len(_APERTURES), p=list(_APERTURES.values()))]
+    depth_rad = log_uniform(rng, *((500, 1400) if rng.random() < 0.7 else (250, 4000)))
+    return [_scene(rng, cells, depth_rad) for _ in range(scale * _batch_size(cells))]
 
 
 def _scene(rng: np.random.Generator, cells: tuple[int, int], depth_rad: float) -> _Scene:

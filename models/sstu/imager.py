@@ -35,7 +35,7 @@ def predict(spectrum: Spectrum, weights: Path | None = None) -> Real:
         rows = occupied[start - lead : start + tile + _MULTIPLE]
         features = spectrum.features(rows, channels)
         features = np.pad(features, ((0, 0), (0, -len(rows) % _MULTIPLE), (0, 0)))
-        found = network(features=features[None])[0][0, : len(rows)] * spectrum.scale[rows, None]
+        found = network.stream(features[None])[0, : len(rows)] * spectrum.scale[rows, None]
         image[rows[lead : lead + tile]] = found[lead : lead + tile]
     return image * spectrum.grid.visible()
 

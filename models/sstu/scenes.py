@@ -13,7 +13,7 @@ from mmsar.models.arrays import Complex, Real
 from mmsar.models.line import blobs
 from mmsar.models.line.aperture import BLIND_M, LineAperture, PolarGrid, points_at
 from mmsar.models.scan import Scan
-from mmsar.models.simulator import noise, simulate
+from mmsar.models.simulator import log_uniform, noise, simulate
 
 ROWS = 48
 _SAMPLES = 32  # their range ambiguity is 64 rows, which holds a strip and its margins
@@ -29,8 +29,8 @@ class Strip:
 def random_strip(rng: Generator, columns: int) -> Strip:
     wavelength_m = LIGHT_M_S / rng.choice([rng.uniform(76e9, 81e9), 62e9], p=[0.9, 0.1])
     kind = rng.choice(["far", "room", "close"], p=[0.35, 0.33, 0.32])
-    resolution_m = _log_uniform(rng, *((0.1, 0.6) if kind == "far" else (0.036, 0.07)))
-    first_m = _log_uniform(rng, *{"far": (3, 60), "room": (0.6, 9), "close": (0.05, 0.6)}[kind])
+    resolution_m = log_uniform(rng, *((0.1, 0.6) if kind == "far" else (0.036, 0.07)))
+    first_m = log_uniform(rng, *{"far": (3, 60), "room": (0.6, 9), "close": (0.05, 0.6)}[kind])
     if kind == "close" and rng.random() < 0.3:
         first_m = 0.0
     grid = PolarGrid(resolution_m / 2, ROWS, columns, first_m)
@@ -59,16 +59,12 @@ def random_strip(rng: Generator, columns: int) -> Strip:
     echoes = simulate(points, amplitudes, tx + slip_m, rx + slip_m, frequency_hz, beam).echoes
     if first_m == 0:  # transmitters leak into receivers, alike at every position
         delay_s = 2 * rng.uniform(0, 0.09) / LIGHT_M_S
-        leak = noise(rng, (len(gains), 1), _log_uniform(rng, 0.1, 30))
+        leak = noise(rng, (len(gains), 1), log_uniform(rng, 0.1, 30))
         echoes = echoes + leak * np.exp(2j * np.pi * frequency_hz * delay_s)
     faint = rng.random() < (0.3 if plates else 0.7)
     snr_db = rng.uniform(13, 32) if faint else rng.uniform(32, 55)
     echoes = echoes * gains[:, None] + noise(rng, echoes.shape, echoes.size / 10 ** (snr_db / 10))
     return Strip(LineAperture.of(Scan(echoes, tx, rx, frequency_hz)), grid, label)
-
-
-def _log_uniform(rng: Generator, low: float, high: float) -> float:
-    return float(low * (high / low) ** rng.random())
 
 
 def _antennas(rng: Generator, length_m: float, wavelength_m: float) -> tuple[Real, Real]:
@@ -112,7 +108,7 @@ def _plate(
     """A flat or bent strip, shiny or rough and perhaps holed, that shows about as a point does."""
     depth_m = max(0.18, grid.first_range_m + rng.uniform(3, 30) * grid.range_cell_m)
     spacing_m = wavelength_m / 4
-    count = int(min(_log_uniform(rng, 0.025, 0.3), depth_m) / spacing_m)
+    count = int(min(log_uniform(rng, 0.025, 0.3), depth_m) / spacing_m)
     along = (np.arange(count) - count / 2) * spacing_m
     rough_m = rng.choice([0, 0.03, 0.2], p=[0.5, 0.3, 0.2]) * wavelength_m
     bend = rng.normal(0, rng.choice([0.02, 0.5, 2], p=[0.55, 0.3, 0.15]))

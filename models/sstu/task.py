@@ -31,9 +31,14 @@ class SstuTask(Task):
             if parameter.ndim == 4:  # a third faster on the CPU
                 parameter.data = parameter.data.contiguous(memory_format=torch.channels_last)
 
-    def batch(self, rng: np.random.Generator) -> tuple[Tensor, ...]:
+    def optimiser(self) -> torch.optim.Optimizer:
+        if self.name == "sstu-paper":
+            return torch.optim.AdamW(self.parameters(), self.learning_rate, fused=True)
+        return super().optimiser()
+
+    def batch(self, rng: np.random.Generator, scale: int = 1) -> tuple[Tensor, ...]:
         columns = int(rng.choice(list(_COLUMNS), p=list(_COLUMNS.values())))
-        return self._strips(rng, columns, min(12, _BATCH_COLUMNS // columns))
+        return self._strips(rng, columns, scale * min(12, _BATCH_COLUMNS // columns))
 
     def forward(self, features: Tensor, labels: Tensor) -> Tensor:
         with torch.autocast(features.device.type, torch.bfloat16, _has_bfloat16(features.device)):

@@ -47,7 +47,7 @@ def export_onnx(
     for item in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
         item.ClearField("metadata_props")  # stack traces, with the paths of the training machine
     onnx.save(model, path)
-    exported = Network(path)
+    exported = Network(path, cuda=False)
     deviation = max(_deviation(network, exported, example) for example in examples)
     if not deviation <= _TOLERANCE:
         path.unlink()

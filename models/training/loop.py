@@ -1,21 +1,30 @@
 """A seeded, resumable training loop for one CPU, one GPU, or several through torchrun."""
 
+import copy
 import csv
+import itertools
 import math
 import os
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numba
 import numpy as np
 import torch
 from matplotlib.figure import Figure
-from torch import Tensor, distributed, nn
+from threadpoolctl import threadpool_limits
+from torch import distributed, nn
+from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from mmsar.configs.errors import MmsarError
+from mmsar.models.kernels import thread_count
+from mmsar.models.training.gradients import Batch, Gradients, ReplayedGradients
+from mmsar.models.training.muon import Muon
 
 _CHECKPOINT_EVERY_S = 120.0
 
@@ -27,11 +36,11 @@ class Task(nn.Module, ABC):
     learning_rate: float
 
     def optimiser(self) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(self.parameters(), self.learning_rate, fused=True)
+        return Muon(self.parameters(), self.learning_rate)
 
     @abstractmethod
-    def batch(self, rng: np.random.Generator) -> tuple[Tensor, ...]:
-        """Fresh scenes, on the CPU."""
+    def batch(self, rng: np.random.Generator, scale: int = 1) -> Batch:
+        """Fresh scenes, on the CPU: `scale` times as many as suit one core."""
 
     @abstractmethod
     def review(self, picture: Path) -> dict[str, float]:
@@ -50,6 +59,7 @@ class Plan:
     seed: int = 0
     device: str = "auto"
     start_from: Path | None = None  # another run's checkpoint, for fine-tuning
+    batch_scale: int = 1
 
 
 def train(task: Task, plan: Plan) -> None:
@@ -58,9 +68,11 @@ def train(task: Task, plan: Plan) -> None:
     task.to(device)
     optimiser = task.optimiser()
     progress = _resume(task, optimiser, plan)
-    model: nn.Module = task
     if distributed.is_initialized():
-        model = nn.parallel.DistributedDataParallel(task)
+        gradients = Gradients(nn.parallel.DistributedDataParallel(task), device)
+    else:
+        gradients = (ReplayedGradients if device.type == "cuda" else Gradients)(task, device)
+    batches = _Batches(task, plan, rank).starting_at(progress["step"], device)
     clock = time.process_time if device.type == "cpu" else time.monotonic
     losses: list[float] = []
     saved_s = time.monotonic()
@@ -74,13 +86,9 @@ def train(task: Task, plan: Plan) -> None:
             for group in optimiser.param_groups:
                 warm_up = min(1.0, 0.02 + 40 * done)
                 group["lr"] = task.learning_rate * warm_up * (1 + math.cos(math.pi * done)) / 2
-            rng = np.random.default_rng([plan.seed, rank, progress["step"]])
-            loss = model(*(tensor.to(device) for tensor in task.batch(rng)))
-            optimiser.zero_grad()
-            loss.backward()
-            if nn.utils.clip_grad_norm_(task.parameters(), 1.0).isfinite():
-                optimiser.step()
-                losses.append(loss.item())
+            loss = gradients(next(batches))
+            optimiser.step()
+            losses.append(loss.item())
             progress["step"] += 1
             progress["seconds"] += clock() - started_s
             done = _share_done(progress, plan, device)
@@ -88,6 +96,7 @@ def train(task: Task, plan: Plan) -> None:
             if rank == 0 and (done == 1 or time.monotonic() - saved_s > _CHECKPOINT_EVERY_S):
                 bar.set_postfix(_checkpoint(task, optimiser, progress, losses, plan.out))
                 losses, saved_s = [], time.monotonic()
+    del batches  # ends the processes that make them
     if distributed.is_initialized():
         distributed.destroy_process_group()
     if rank == 0:
@@ -97,6 +106,33 @@ def train(task: Task, plan: Plan) -> None:
             f"{path}: {progress['step']} steps in {progress['seconds'] / 60:.1f} minutes; "
             f"ONNX is within {deviation:.1e} of torch"
         )
+
+
+class _Batches(Dataset[Batch]):
+    """A batch depends on its step alone, whichever process makes it."""
+
+    def __init__(self, task: Task, plan: Plan, rank: int) -> None:
+        self._task, self._plan, self._rank = copy.deepcopy(task).cpu(), plan, rank
+
+    def __getitem__(self, step: int) -> Batch:
+        rng = np.random.default_rng([self._plan.seed, self._rank, step])
+        return self._task.batch(rng, self._plan.batch_scale)
+
+    def starting_at(self, step: int, device: torch.device) -> Iterator[Batch]:
+        """A GPU needs every spare core to make its scenes."""
+        cores = thread_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        yield from DataLoader(
+            self,
+            batch_size=None,
+            sampler=itertools.count(step),
+            num_workers=max(0, cores - 1) if device.type == "cuda" else 0,
+            worker_init_fn=_use_one_core,
+        )
+
+
+def _use_one_core(_worker: int) -> None:
+    numba.config.NUMBA_NUM_THREADS = 1
+    threadpool_limits(1)
 
 
 def _join(wanted: str) -> tuple[torch.device, int]:
@@ -162,7 +198,7 @@ def _checkpoint(
 ) -> dict[str, float]:
     task.eval()
     with torch.no_grad():
-        scores = {"loss": float(np.mean(losses)), **task.review(out / "examples.png")}
+        scores = {"loss": float(np.nanmean(losses)), **task.review(out / "examples.png")}
     task.train()
     row = {"step": progress["step"], "minutes": progress["seconds"] / 60}
     progress["curves"].append(row | {key: float(value) for key, value in scores.items()})
