@@ -78,7 +78,8 @@ def test_each_configuration_learns(configuration):
     torch.manual_seed(0)
     task = IfnetTask(configuration)
     task.network.stages = 2
-    batch, optimiser, losses = task.batch(np.random.default_rng(1)), task.optimiser(), []
+    rng = np.random.default_rng(1)
+    batch, optimiser, losses = task.batch(rng, task.scenes(rng, 1)), task.optimiser(), []
     for _ in range(8):
         optimiser.zero_grad()
         loss = task(*batch)

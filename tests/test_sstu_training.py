@@ -42,11 +42,11 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
     class Quick(SstuTask):
         batches_left = np.inf
 
-        def batch(self, rng, scale):
+        def batch(self, rng, scenes):
             if (left := self.batches_left) == 0:
                 raise KeyboardInterrupt
             self.batches_left = left - 1
-            return super().batch(rng)
+            return super().batch(rng, scenes)
 
         def review(self, picture):
             return {}

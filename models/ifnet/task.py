@@ -24,7 +24,7 @@ from mmsar.models.planar.depth import settle_depth
 from mmsar.models.scan import Scan
 from mmsar.models.simulator import log_uniform
 from mmsar.models.training.export import export_onnx
-from mmsar.models.training.loop import Task
+from mmsar.models.training.task import Batch, Task
 
 _FOCUSING = {"rigid": RigidFocusing, "paper": PaperFocusing}
 # Apertures in cells of the network's grid, and how often each is drawn. Few, because the
@@ -52,7 +52,7 @@ _ARGUMENTS = ("echoes", "measured", "cues", "along", "across")
 _Scene = tuple[Sweep, float]  # a steady sweep, and its refocus
 
 
-class IfnetTask(Task):
+class IfnetTask(Task[list[_Scene]]):
     default_steps = 23_000
     learning_rate = 3e-3
 
@@ -68,12 +68,13 @@ class IfnetTask(Task):
         if self._own:
             self.learning_rate = 3e-4  # a few scans must not wipe out what many scenes taught
 
-    def batch(self, rng: np.random.Generator, scale: int = 1) -> tuple[Tensor, ...]:
+    def scenes(self, rng: np.random.Generator, scale: int) -> list[_Scene]:
         if self._own and rng.random() < 0.4:
             sweep = Sweep.of(_crop(rng, self._own[rng.integers(len(self._own))]))
-            scenes = [(sweep, 0.0)] * scale * _batch_size(sweep.echoes.shape)
-        else:
-            scenes = _scenes(rng, scale)
+            return [(sweep, 0.0)] * scale * _batch_size(sweep.echoes.shape)
+        return _scenes(rng, scale)
+
+    def batch(self, rng: np.random.Generator, scenes: list[_Scene]) -> Batch:
         late = self.network.focusing.late_starts
         skipped = rng.choice(late) if late and rng.random() < 0.35 else 0
         return *_shake(rng, scenes), torch.tensor(skipped)

@@ -11,14 +11,14 @@ from mmsar.models.sstu.frontend import Spectrum
 from mmsar.models.sstu.network import CONFIGURATIONS, Sstu
 from mmsar.models.sstu.scenes import ROWS, random_strip
 from mmsar.models.training.export import export_onnx
-from mmsar.models.training.loop import Task
+from mmsar.models.training.task import Batch, Task
 
 _COLUMNS = {32: 0.03, 64: 0.04, 128: 0.09, 256: 0.68, 320: 0.06, 512: 0.07, 896: 0.03}
 _BATCH_COLUMNS = 1024
-_VALIDATION_SEED = (2**31, 0)  # training's seeds have three parts
+_VALIDATION_SEED = (2**31, 0)  # beyond those of training
 
 
-class SstuTask(Task):
+class SstuTask(Task[tuple[Tensor, Tensor]]):
     default_steps = 40_000
 
     def __init__(self, configuration: str = "compact") -> None:
@@ -36,9 +36,18 @@ class SstuTask(Task):
             return torch.optim.AdamW(self.parameters(), self.learning_rate, fused=True)
         return super().optimiser()
 
-    def batch(self, rng: np.random.Generator, scale: int = 1) -> tuple[Tensor, ...]:
+    def scenes(self, rng: np.random.Generator, scale: int) -> tuple[Tensor, Tensor]:
         columns = int(rng.choice(list(_COLUMNS), p=list(_COLUMNS.values())))
         return self._strips(rng, columns, scale * min(12, _BATCH_COLUMNS // columns))
+
+    def batch(self, rng: np.random.Generator, scenes: tuple[Tensor, Tensor]) -> Batch:
+        """A mirrored scene is as likely, and so is any common phase."""
+        mirrored = [-1] if rng.random() < 0.5 else []
+        features, labels = (tensor.flip(mirrored) for tensor in scenes)
+        turn = torch.from_numpy(np.exp(2j * np.pi * rng.random((len(labels), 1, 1))))
+        turned = torch.complex(features[:, 0], features[:, 1]) * turn.cfloat()
+        features[:, 0], features[:, 1] = turned.real, turned.imag
+        return features, labels
 
     def forward(self, features: Tensor, labels: Tensor) -> Tensor:
         with torch.autocast(features.device.type, torch.bfloat16, _has_bfloat16(features.device)):

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-Batch = tuple[Tensor, ...]  # a tensor without axes is a setting, and stays on the CPU
+from mmsar.models.training.task import Batch
+
 _MAX_GRAPHS = 64  # crops of a user's scans come in any number of sizes
 
 

@@ -1,54 +1,25 @@
 """A seeded, resumable training loop for one CPU, one GPU, or several through torchrun."""
 
-import copy
 import csv
-import itertools
 import math
 import os
 import time
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 from matplotlib.figure import Figure
-from threadpoolctl import threadpool_limits
 from torch import distributed, nn
-from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from mmsar.configs.errors import MmsarError
-from mmsar.models.kernels import thread_count
-from mmsar.models.training.gradients import Batch, Gradients, ReplayedGradients
-from mmsar.models.training.muon import Muon
+from mmsar.models.training.batches import Batches
+from mmsar.models.training.gradients import Gradients, ReplayedGradients
+from mmsar.models.training.task import Task
 
 _CHECKPOINT_EVERY_S = 120.0
-
-
-class Task(nn.Module, ABC):
-    """A network together with its scenes and its loss. Calling it on a batch gives the loss."""
-
-    name: str  # network and configuration; a run resumes only under the same one
-    learning_rate: float
-
-    def optimiser(self) -> torch.optim.Optimizer:
-        return Muon(self.parameters(), self.learning_rate)
-
-    @abstractmethod
-    def batch(self, rng: np.random.Generator, scale: int = 1) -> Batch:
-        """Fresh scenes, on the CPU: `scale` times as many as suit one core."""
-
-    @abstractmethod
-    def review(self, picture: Path) -> dict[str, float]:
-        """Score fixed validation scenes, and draw some of them before and after."""
-
-    @abstractmethod
-    def export(self, path: Path) -> float:
-        """Write the ONNX model; return its largest deviation from torch."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +33,7 @@ class Plan:
     batch_scale: int = 1
 
 
-def train(task: Task, plan: Plan) -> None:
+def train(task: Task[Any], plan: Plan) -> None:
     """Train to the end of the plan, from the checkpoint in plan.out if there is one."""
     device, rank = _join(plan.device)
     task.to(device)
@@ -72,7 +43,9 @@ def train(task: Task, plan: Plan) -> None:
         gradients = Gradients(nn.parallel.DistributedDataParallel(task), device)
     else:
         gradients = (ReplayedGradients if device.type == "cuda" else Gradients)(task, device)
-    batches = _Batches(task, plan, rank).starting_at(progress["step"], device)
+    batches = Batches(task, (plan.seed, rank), plan.batch_scale).starting_at(
+        progress["step"], device
+    )
     clock = time.process_time if device.type == "cpu" else time.monotonic
     losses: list[float] = []
     saved_s = time.monotonic()
@@ -84,7 +57,7 @@ def train(task: Task, plan: Plan) -> None:
         while done < 1:
             started_s = clock()
             for group in optimiser.param_groups:
-                warm_up = min(1.0, 0.02 + 40 * done)
+                warm_up = min(1.0, 0.02 + 40 * done, (progress["step"] + 1) / 100)
                 group["lr"] = task.learning_rate * warm_up * (1 + math.cos(math.pi * done)) / 2
             loss = gradients(next(batches))
             optimiser.step()
@@ -106,33 +79,6 @@ def train(task: Task, plan: Plan) -> None:
             f"{path}: {progress['step']} steps in {progress['seconds'] / 60:.1f} minutes; "
             f"ONNX is within {deviation:.1e} of torch"
         )
-
-
-class _Batches(Dataset[Batch]):
-    """A batch depends on its step alone, whichever process makes it."""
-
-    def __init__(self, task: Task, plan: Plan, rank: int) -> None:
-        self._task, self._plan, self._rank = copy.deepcopy(task).cpu(), plan, rank
-
-    def __getitem__(self, step: int) -> Batch:
-        rng = np.random.default_rng([self._plan.seed, self._rank, step])
-        return self._task.batch(rng, self._plan.batch_scale)
-
-    def starting_at(self, step: int, device: torch.device) -> Iterator[Batch]:
-        """A GPU needs every spare core to make its scenes."""
-        cores = thread_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        yield from DataLoader(
-            self,
-            batch_size=None,
-            sampler=itertools.count(step),
-            num_workers=max(0, cores - 1) if device.type == "cuda" else 0,
-            worker_init_fn=_use_one_core,
-        )
-
-
-def _use_one_core(_worker: int) -> None:
-    numba.config.NUMBA_NUM_THREADS = 1
-    threadpool_limits(1)
 
 
 def _join(wanted: str) -> tuple[torch.device, int]:
@@ -158,7 +104,7 @@ def _share_done(progress: dict[str, Any], plan: Plan, device: torch.device) -> f
     return float(share)
 
 
-def _resume(task: Task, optimiser: torch.optim.Optimizer, plan: Plan) -> dict[str, Any]:
+def _resume(task: Task[Any], optimiser: torch.optim.Optimizer, plan: Plan) -> dict[str, Any]:
     path = plan.out / "checkpoint.pt"
     if not path.exists():
         if (plan.out / "model.onnx").exists():
@@ -190,7 +136,7 @@ def _read(path: Path, name: str) -> dict[str, Any]:
 
 
 def _checkpoint(
-    task: Task,
+    task: Task[Any],
     optimiser: torch.optim.Optimizer,
     progress: dict[str, Any],
     losses: list[float],
