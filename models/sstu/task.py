@@ -45,7 +45,7 @@ class SstuTask(Task[tuple[Tensor, Tensor]]):
         mirrored = [-1] if rng.random() < 0.5 else []
         features, labels = (tensor.flip(mirrored) for tensor in scenes)
         turn = torch.from_numpy(np.exp(2j * np.pi * rng.random((len(labels), 1, 1))))
-        turned = torch.complex(features[:, 0], features[:, 1]) * turn.cfloat()
+        turned = torch.complex(features[:, 0], features[:, 1]) * turn.to(torch.complex64)
         features[:, 0], features[:, 1] = turned.real, turned.imag
         return features, labels
 
