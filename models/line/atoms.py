@@ -183,25 +183,25 @@ def _best_rival(
 
 
 @kernel
-def jump(residual: Real, geometry: Geometry, places: Real, amplitudes: Complex, n: int) -> bool:
-    """Move scatterer n to its best ghost position, if that explains more of the echoes."""
+def jump(residual: Real, geometry: Geometry, places: Real, amplitudes: Complex, n: int) -> float:
+    """Returns the power by which scatterer n leads its best ghost. If it trails, it moves there."""
     path = _paths(geometry, places[n, 0], places[n, 1])[0]
     values = _match(residual, geometry, path)[0] + amplitudes[n]
     here = abs(values.mean())
     sine, strength = _best_rival(geometry, places[n], values, path)
     if strength < 0.85 * here:
-        return False
+        return float(here**2 - strength**2)
     _take_out(residual, geometry, path, -amplitudes[n])
     rival = np.array([places[n, 0], sine])
     amplitude, rows, columns = 0j, 0.0, 0.0
     for _ in range(4):
         paths = _move(geometry, rival, rows, columns)
         amplitude, rows, columns = _newton(residual, geometry, paths, 0j)
-    better = abs(amplitude) > 1.001 * here
-    if better:
-        places[n], amplitudes[n], path = rival, amplitude, paths[0]
+    lead = (1.001 * here) ** 2 - abs(amplitude) ** 2
+    if lead < 0:
+        places[n, 0], places[n, 1], amplitudes[n], path = rival[0], rival[1], amplitude, paths[0]
     _take_out(residual, geometry, path, amplitudes[n])
-    return bool(better)
+    return float(lead)
 
 
 @kernel
@@ -210,8 +210,9 @@ def gram(geometry: Geometry, places: Real) -> Complex:
     count, elements = len(places), geometry.antennas.shape[2]
     paths, turns = np.empty((count, elements)), np.empty((count, elements), f32)
     for i in range(count):
-        paths[i] = _paths(geometry, places[i, 0], places[i, 1])[0]
-        turns[i] = _turns(geometry, paths[i])
+        path = _paths(geometry, places[i, 0], places[i, 1])[0]
+        for n, turn in enumerate(_turns(geometry, path)):
+            paths[i, n], turns[i, n] = path[n], turn
     # The window is nearly a shorter flat one, whose response is a sinc.
     width = np.sqrt(3 * geometry.spread_per_m2)
     matrix = np.eye(count).astype(np.complex128)

@@ -86,12 +86,18 @@ class Fit:
     def solve_amplitudes(self, chosen: Flags) -> Real:
         """Least squares over the chosen. Returns the share of each that no other could explain."""
         places = self.places[chosen]
-        gram = atoms.gram(self._geometry, places) + 1e-3 * np.eye(len(places))
-        inverse = np.linalg.inv(gram)
+        inverse = self._inverse_gram(places)
         change = inverse @ self.measure(places)
         atoms.subtract(self._residual, self._geometry, places, change)
         self.amplitudes[chosen] += change
-        return np.asarray(np.minimum(1, 1 / np.sqrt(np.abs(inverse.diagonal()))))
+        return _unique(inverse)
+
+    def unique(self, places: Real) -> Real:
+        """The share of a scatterer at each place that those at the others could not explain."""
+        return _unique(self._inverse_gram(np.ascontiguousarray(places)))
+
+    def _inverse_gram(self, places: Real) -> Complex:
+        return np.linalg.inv(atoms.gram(self._geometry, places) + 1e-3 * np.eye(len(places)))
 
     def polish(self, chosen: Flags) -> None:
         """Move the chosen, and those that they disturb, until they rest."""
@@ -103,12 +109,12 @@ class Fit:
             if not chosen.any():
                 return
 
-    def try_ghosts(self, chosen: Flags) -> Flags:
-        """Move each to whichever of its ghost positions explains more. Returns those that moved."""
-        moved = np.zeros(len(self), bool)
+    def try_ghosts(self, chosen: Flags) -> Real:
+        """The power by which each leads its best ghost. Those that trail it move there."""
+        leads = np.full(len(self), np.inf)
         for n in np.flatnonzero(chosen & (self._steps_left > 0)).tolist():
-            moved[n] = atoms.jump(self._residual, self._geometry, self.places, self.amplitudes, n)
-        return moved
+            leads[n] = atoms.jump(self._residual, self._geometry, self.places, self.amplitudes, n)
+        return leads
 
     def targets(self) -> Real:
         """[target, (range, sine, amplitude)]
@@ -121,8 +127,12 @@ class Fit:
         count, knots = connected_components(close & (np.abs(gram) > 0.4))
         targets = [np.empty((0, 3))]
         for members in knots == np.arange(count)[:, None]:
-            together = np.abs(gram[np.ix_(members, members)] @ self.amplitudes[members])
-            if sizes[members].max() > 1.5 * together.max():
+            summed = gram[np.ix_(members, members)] @ self.amplitudes[members]
+            together, energy = np.abs(summed), np.vdot(self.amplitudes[members], summed).real
+            if (
+                sizes[members].max() > 1.5 * together.max()
+                or (sizes**2)[members].sum() > 2 * energy
+            ):
                 place = np.average(self.places[members], axis=0, weights=together**2)
                 targets.append(np.array([[*place, together.max()]]))
             else:
@@ -175,6 +185,10 @@ class Fit:
         around = median_filter(power, 49, mode="reflect")
         at, known = np.arange(self.grid.rows) / 2, np.arange(len(power))
         return np.interp(at, known, power), np.interp(at, known, around)
+
+
+def _unique(inverse_gram: Complex) -> Real:
+    return np.asarray(np.minimum(1, 1 / np.sqrt(np.abs(inverse_gram.diagonal()))))
 
 
 def _response(taper: Real, bins_per_m: float) -> Real:

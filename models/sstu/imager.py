@@ -9,6 +9,7 @@ from mmsar.configs.errors import MmsarError
 from mmsar.models.arrays import Real
 from mmsar.models.line import blobs
 from mmsar.models.line.image import LineImage
+from mmsar.models.line.mirror import is_mirror
 from mmsar.models.runtime import WEIGHTS, Network, load_network
 from mmsar.models.sstu.frontend import Spectrum
 
@@ -45,6 +46,6 @@ def image_sstu(spectrum: Spectrum, weights: Path | None = None) -> LineImage:
     floor = np.maximum(3.2 * spectrum.noise, 0.15 * spectrum.scale)
     # The network leaves faint smudges on the noise's own peaks. Nothing that weak is a target.
     image *= ndimage.maximum_filter(image > floor[:, None] / 2, 3)
-    return LineImage.of(
-        image, spectrum.grid, blobs.read(spectrum.grid, image, floor), spectrum.noise
-    )
+    targets = blobs.read(spectrum.grid, image, floor)
+    targets = targets[~is_mirror(spectrum.aperture, targets)]
+    return LineImage.of(image, spectrum.grid, targets, spectrum.noise)

@@ -12,12 +12,15 @@ from mmsar.models.line.aperture import BLIND_M, points_at
 from mmsar.models.line.fit import Fit
 from mmsar.models.line.image import LineImage
 from mmsar.models.line.levels import detection_ratio, echo_level
+from mmsar.models.line.mirror import is_mirror
 from mmsar.models.sstu.frontend import Spectrum
 from mmsar.models.sstu.imager import predict
 
 MAX_TARGETS = 512
 _ROUNDS = 5
 _CLUTTER_RATIO = 10
+_FAINT_RATIO = 7  # over the noise
+_GHOST_ODDS = 7
 _TANGLES = 6
 _EXTENDED_CELLS = 7
 # Shares of the strongest echo nearby. Channel errors leave false lobes that no point explains,
@@ -61,10 +64,11 @@ def image_refined(spectrum: Spectrum, weights: Path | None = None) -> LineImage:
     judge.untangle()
     points = judge.verdict(proposal)
     points = points[points_at(points[:, 0], points[:, 1])[:, 2] > BLIND_M]
+    points = points[~is_mirror(spectrum.aperture, points)]
     image = blobs.draw(grid, *points.T) + objects
     floor = np.maximum(0.4 * ndimage.maximum_filter1d(objects.max(axis=1), 7), 3 * judge.noise)
     crests = blobs.peaks(grid, objects, floor)
-    crests = crests[judge.above_clutter(crests)]
+    crests = crests[judge.above_clutter(crests) & ~is_mirror(spectrum.aperture, crests)]
     return LineImage.of(image, grid, np.concatenate([points, crests]), judge.noise)
 
 
@@ -89,8 +93,8 @@ class _Judge:
         self._grid = spectrum.grid
         self._elements = len(spectrum.aperture.echoes)
         # Where many targets are barely above the noise, one more faint peak is likelier real.
-        snr = proposed[:, 2] / spectrum.noise[self._rows(proposed[:, :2])]
-        faint = np.count_nonzero((snr > 4.2) & (snr < 7))
+        snr = proposed[:, 2] / spectrum.noise[self._rows(proposed)]
+        faint = np.count_nonzero((snr > 4.2) & (snr < _FAINT_RATIO))
         eager = detection_ratio(self._grid, 0.005 + 0.003 * np.clip(faint - 1, 0, 12))
         uncluttered = spectrum.noise < 1.2 * np.quantile(spectrum.noise, 0.25)
         self._ratio = np.where(uncluttered, eager, detection_ratio(self._grid))  # [range]
@@ -110,7 +114,7 @@ class _Judge:
             if not changed.any():
                 break
             fit.polish(changed)
-            jumped = fit.try_ghosts(changed)
+            jumped = fit.try_ghosts(changed) < 0
             fit.polish(fit.near(fit.places[jumped]))
             weak = self._weakest(changed)
             disturbed = fit.places[jumped | weak]
@@ -139,19 +143,31 @@ class _Judge:
 
         In clutter, and for echoes that the aperture sees only in part, ghosts can fit best.
         """
-        targets, (own, _) = self.fit.targets(), self.fit.residual_power()
-        rows = self._rows(targets[:, :2])
+        own, _ = self.fit.residual_power()
+        self.fit.remove(self._in_doubt())
+        targets = self.fit.targets()
+        rows = self._rows(targets)
         columns = np.rint(self._grid.to_cells(*targets[:, :2].T)[1]).astype(int)
         drawn = ndimage.uniform_filter(proposal, 3)[rows, columns.clip(0, self._grid.columns - 1)]
         proposed = 9 * drawn / blobs.VOLUME > 0.4 * targets[:, 2]
         clutter = own[rows] - (1 + 5 / np.sqrt(self._elements)) * np.quantile(own, 0.25)
         trusted = proposed | (targets[:, 2] ** 2 > 4 * clutter)
-        return np.asarray(targets[trusted & self.above_clutter(targets)])
+        targets = targets[trusted]
+        return np.asarray(targets[self.above_clutter(targets, self.fit.unique(targets[:, :2]))])
 
-    def above_clutter(self, targets: Real) -> Flags:
-        """Clutter has far higher peaks than noise of its power, and each of them has ghosts."""
+    def _in_doubt(self) -> Flags:
+        """The faint ones that fit the echoes hardly better than their own ghosts would."""
+        noise = self._misfit()[self._rows(self.fit.places)]
+        faint = np.abs(self.fit.amplitudes) < _FAINT_RATIO * noise
+        return np.asarray(self.fit.copy().try_ghosts(faint) < np.log(_GHOST_ODDS) * noise**2)
+
+    def above_clutter(self, targets: Real, unique: Real | float = 1.0) -> Flags:
+        """Clutter has far higher peaks than noise of its power, and each of them has ghosts.
+
+        Only the share of a target that no other could explain counts.
+        """
         clutter = np.sqrt((self.noise**2 - 1.5 * np.quantile(self.noise, 0.25) ** 2).clip(0))
-        return np.asarray(targets[:, 2] > _CLUTTER_RATIO * clutter[self._rows(targets[:, :2])])
+        return np.asarray(unique * targets[:, 2] > _CLUTTER_RATIO * clutter[self._rows(targets)])
 
     def admit_shape(self, shape: _Shape) -> bool:
         """Whether the residual still shows it, and not as a point; if so, it is taken out."""
@@ -201,7 +217,7 @@ class _Judge:
         self._stale[np.clip(rows, 0, self._grid.rows - 1)] = True
 
     def _rows(self, places: Real) -> np.ndarray:
-        rows = np.rint(self._grid.to_cells(*places.T)[0]).astype(int)
+        rows = np.rint(self._grid.to_cells(*places.T[:2])[0]).astype(int)
         return np.asarray(np.clip(rows, 0, self._grid.rows - 1))
 
     def _misfit(self) -> Real:
