@@ -129,10 +129,7 @@ class Fit:
         for members in knots == np.arange(count)[:, None]:
             summed = gram[np.ix_(members, members)] @ self.amplitudes[members]
             together, energy = np.abs(summed), np.vdot(self.amplitudes[members], summed).real
-            if (
-                sizes[members].max() > 1.5 * together.max()
-                or (sizes**2)[members].sum() > 2 * energy
-            ):
+            if np.sum(sizes[members] ** 2) > 1.5 * energy:
                 place = np.average(self.places[members], axis=0, weights=together**2)
                 targets.append(np.array([[*place, together.max()]]))
             else:
