@@ -16,6 +16,7 @@ from mmsar.models.line.backprojection import Backprojector, compress
 
 _TAPERED_SHARE = 0.15
 _SWEEPS = 10
+_SIDE_BINS = 24
 _STEPS_EACH = 30  # clutter never comes to rest, and must not take for ever
 
 
@@ -177,11 +178,21 @@ class Fit:
 
     def residual_power(self) -> tuple[Real, Real]:
         """For each row: one element's mean power, and that of the noise around the row."""
+        power = self._bin_power()
+        return self._on_rows(power), self._on_rows(median_filter(power, 2 * _SIDE_BINS + 1))
+
+    def louder_side(self) -> Real:
+        """For each row: one element's usual power before it or behind it, whichever is more."""
+        power = self._bin_power()
+        sides = [median_filter(power, _SIDE_BINS + 1, origin=n * _SIDE_BINS // 2) for n in (-1, 1)]
+        return self._on_rows(np.maximum(*sides))
+
+    def _bin_power(self) -> Real:
         bins = self._residual[..., self._first : self._first + self.grid.rows // 2 + 2]
-        power = np.einsum("npk,npk->k", bins, bins) / len(bins) + np.finfo(f32).tiny
-        around = median_filter(power, 49, mode="reflect")
-        at, known = np.arange(self.grid.rows) / 2, np.arange(len(power))
-        return np.interp(at, known, power), np.interp(at, known, around)
+        return np.asarray(np.einsum("npk,npk->k", bins, bins) / len(bins) + np.finfo(f32).tiny)
+
+    def _on_rows(self, bins: Real) -> Real:
+        return np.asarray(np.interp(np.arange(self.grid.rows) / 2, np.arange(len(bins)), bins))
 
 
 def _unique(inverse_gram: Complex) -> Real:

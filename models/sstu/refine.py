@@ -166,7 +166,9 @@ class _Judge:
 
         Only the share of a target that no other could explain counts.
         """
-        clutter = np.sqrt((self.noise**2 - 1.5 * np.quantile(self.noise, 0.25) ** 2).clip(0))
+        # Where clutter ends, the level on its side counts.
+        power = np.maximum(self.noise**2, self.fit.louder_side() / self._elements)
+        clutter = np.sqrt((power - 1.5 * np.quantile(self.noise, 0.25) ** 2).clip(0))
         return np.asarray(unique * targets[:, 2] > _CLUTTER_RATIO * clutter[self._rows(targets)])
 
     def admit_shape(self, shape: _Shape) -> bool:
