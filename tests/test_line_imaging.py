@@ -9,9 +9,10 @@ from mmsar.configs.physics import LIGHT_M_S
 from mmsar.configs.rig import load_rig
 from mmsar.drivers.samples import signed_words, to_samples
 from mmsar.models.evaluation.rail import matches, paper_scene, scores
-from mmsar.models.line.aperture import points_at
-from mmsar.models.line.backprojection import hann
+from mmsar.models.line.aperture import LineAperture, points_at
+from mmsar.models.line.backprojection import Backprojector, hann
 from mmsar.models.line.methods import image_line, spectrum_of
+from mmsar.models.runtime import WEIGHTS
 from mmsar.models.scan import Scan
 from mmsar.models.simulator import noise, simulate
 
@@ -151,8 +152,8 @@ def test_a_plate_stays_a_plate(method, step_m):
     assert across[(place_m < -0.055) | (place_m > 0.075)].max() < 0.3 * across.max()
 
 
-@pytest.mark.parametrize("every", [1, 13], ids=["whole", "60 % sparse"])
-def test_the_real_plate_has_no_ghosts(real, every):
+@pytest.fixture(scope="module")
+def real_pass(real):
     settings = {
         "slope_mhz_us": 63.3432,
         "samples": 512,
@@ -167,13 +168,60 @@ def test_the_real_plate_has_no_ghosts(real, every):
     tx, rx = (
         a + np.arange(400)[:, None, None] * [0.725e-3, 0, 0] for a in RIG.antennas.channels_m(chirp)
     )
-    table = image_line(
-        Scan(echoes[::every], tx[::every], rx[::every], chirp.frequency_hz), max_range_m=2
-    ).table()
+    return lambda kept: Scan(echoes[kept], tx[kept], rx[kept], chirp.frequency_hz)
+
+
+@pytest.mark.parametrize("every", [1, 13], ids=["whole", "60 % sparse"])
+def test_the_real_plate_has_its_place_and_width(real_pass, every):
+    table = image_line(real_pass(np.s_[::every]), max_range_m=2).table()
     near = table["range_m"] < 0.6
     assert table["range_m"][0] == pytest.approx(0.34, abs=0.015)
     assert -0.03 < table["x_m"][near].min() < 0.005
     assert 0.055 < table["x_m"][near].max() < 0.095
+
+
+@pytest.mark.parametrize("first", range(13))
+def test_the_thinned_real_pass_reports_only_what_the_whole_one_shows(real_pass, first):
+    whole, thinned = real_pass(np.s_[:]), real_pass(np.s_[first::13])
+    targets = image_line(thinned).targets
+    shift_m = thinned.phase_centres_m.mean(axis=(0, 1)) - whole.phase_centres_m.mean(axis=(0, 1))
+    points = points_at(*targets[:, :2].T) + shift_m
+    aperture = LineAperture.of(whole)
+    project = Backprojector(aperture)
+    for point, (_, _, amplitude) in zip(points, targets, strict=True):
+        range_m, around = np.linalg.norm(point), np.linspace(-1, 1, 9)
+        shown = project(range_m + 0.02 * around[::4], point[0] / range_m + 0.013 * around)
+        assert np.abs(shown).max() * aperture.unit > amplitude / 3
+    assert np.count_nonzero(targets[:, 0] > 2) > 10  # the room behind the plate
+
+
+@pytest.mark.parametrize("method", NETWORKS)
+def test_an_unbalanced_receivers_mirror_image_is_no_target_and_hides_none(method):
+    band_m = LIGHT_M_S / 2 / np.diff(RIG.chirp.frequency_hz).mean()
+    targets = np.array([[2.5, 0.2, 100], [band_m - 2.7, 0.42, 4]])
+    scan = scan_of_targets(targets, np.arange(14) * 0.018)
+    bias = np.exp(4j * np.pi * scan.frequency_hz * 0.05 / LIGHT_M_S)
+    imbalance = np.tile([0.02, 0.03j, 0.04, 0.02 + 0.02j], 2)[:, None]
+    scan.echoes[...] += imbalance * np.conj(scan.echoes * bias) / bias
+    result = image_line(scan, method)
+    assert matches(targets, result) == len(result.targets) == 2
+
+
+@pytest.mark.parametrize("damage", ["empty", "text", "cut", "IFNet's", "NaN"])
+def test_wrong_weights_get_one_message(tmp_path, capfd, damage):
+    good = (WEIGHTS / "sstu.onnx").read_bytes()
+    middle = len(good) // 2 // 4 * 4
+    contents = {
+        "empty": b"",
+        "text": b"not a model\n",
+        "cut": good[:middle],
+        "IFNet's": (WEIGHTS / "ifnet.onnx").read_bytes(),
+        "NaN": good[:middle] + b"\xff" * 16 + good[middle + 16 :],
+    }
+    (path := tmp_path / "model.onnx").write_bytes(contents[damage])
+    with pytest.raises(MmsarError, match=r"model\.onnx.*mmsar train"):
+        image_line(paper_scene(np.random.default_rng(0), 4, 0).scan, weights=path)
+    assert capfd.readouterr() == ("", "")
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from mmsar.models.line import blobs
 from mmsar.models.line.image import LineImage
 from mmsar.models.line.mirror import is_mirror
 from mmsar.models.runtime import WEIGHTS, Network, load_network
-from mmsar.models.sstu.frontend import Spectrum
+from mmsar.models.sstu.frontend import ALL_CHANNELS, PAPER_CHANNELS, Spectrum
 
 _MULTIPLE = 16
 _TILE_PIXELS = 2**18  # bounds the network's memory on long apertures
@@ -19,7 +19,9 @@ _TILE_PIXELS = 2**18  # bounds the network's memory on long apertures
 
 def sstu_network(weights: Path | None = None) -> Network:
     network = load_network(weights or WEIGHTS / "sstu.onnx")
-    if list(network.input_shapes) != ["features"]:
+    shape = network.input_shapes.get("features", [])
+    fits = len(shape) == 4 and shape[1] in (PAPER_CHANNELS, ALL_CHANNELS)
+    if not fits or len(network.input_shapes) > 1:
         raise MmsarError(f"{weights} is not an SSTU model. Give one made by `mmsar train sstu`.")
     return network
 
