@@ -167,4 +167,4 @@ def test_listen_records_what_another_program_started(spawn, eventually, tmp_path
 def test_plan_and_move(mmsar):
     assert re.search(r"every 0\.127 in sine.* 7\.3 degrees", mmsar("plan", "rail"))
     assert "13.000 mm" in mmsar("move", "rail", "--emulate", "--home", "--by-mm", 10)
-    mmsar("move", "rail", "--emulate", "--by-mm", 10, fails="Add --home")
+    mmsar("move", "rail", "--emulate", "--by-mm", 10, fails="Home it first")

@@ -1,9 +1,11 @@
 """Rasters, resuming and hardware triggers, through the commands and the emulators."""
 
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
+from conftest import MMSAR
 from rig_checks import AMC4030, assert_sees_the_room, imaged, likeness, shipped_with
 
 from mmsar.app.capture.acquire import acquire
@@ -183,5 +185,8 @@ def test_plan_and_move(mmsar, raster):
     plan = mmsar("plan", "raster")
     assert "15 serpentine rows over 130 x 113 mm" in plan and "none within" in plan
     assert "8.36 mm between lines" in mmsar("plan", raster(mover={"row_step_mm": 15}))
-    jog = ("--emulate", "--home", "--by-mm", 11, "--row-by-mm", 5.5)
-    assert "x 11.000 mm, y 5.500 mm" in mmsar("move", raster(mover=AMC4030), *jog)
+    orders = "home\nby 11\nby -50\nby nan\nleft\n\nrow-by 5.5\n"
+    command = [*MMSAR, "move", raster(mover=AMC4030), "--emulate", "--follow"]
+    said = subprocess.check_output(command, input=orders, text=True).splitlines()
+    assert [line.split()[0] for line in said] == ["Idle"] * 2 + ["Refused:"] * 3 + ["Idle"]
+    assert "x 11.000 mm, y 5.500 mm" in said[-1]

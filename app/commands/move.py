@@ -2,6 +2,7 @@
 
 import argparse
 import signal
+import sys
 import time
 from contextlib import ExitStack
 
@@ -33,9 +34,31 @@ def run(options: argparse.Namespace) -> None:
         for axis, distance_mm in ((rail.axis, options.by_mm), (rail.row_axis, options.row_by_mm)):
             if distance_mm:
                 _jog(controller, axis, distance_mm)
-        poll, low_mm = controller.poll(), controller.low_end_mm
-    places = ", ".join(f"{a} {mm - low_mm.get(a, 0):.3f} mm" for a, mm in poll.position_mm.items())
-    print(f"{poll.state} at {places} {'from the low end' if low_mm else 'in machine coordinates'}")
+                _await_rest(controller)
+        if not options.follow:
+            print(_place(controller))
+            return
+        for line in filter(str.strip, sys.stdin):
+            print(_obey(controller, rail, line), flush=True)
+
+
+def _obey(controller: Controller, rail: Rail, line: str) -> str:
+    order, _, amount = " ".join(line.lower().split()).partition(" ")
+    if (order, amount) == ("home", ""):
+        controller.home()
+        return _place(controller)
+    try:
+        axis = dict(zip(("by", "row-by"), rail.spans_mm, strict=False))[order]
+        distance_mm = float(amount)
+    except (KeyError, ValueError):
+        return "Refused: The orders are `home`, `by MM` and, for a raster, `row-by MM`."
+    try:
+        _jog(controller, axis, distance_mm)
+    except MmsarError as error:
+        controller.poll()  # raises if the rail is gone
+        return f"Refused: {error}"
+    _await_rest(controller)
+    return _place(controller)
 
 
 def _jog(controller: Controller, axis: str, distance_mm: float) -> None:
@@ -43,8 +66,17 @@ def _jog(controller: Controller, axis: str, distance_mm: float) -> None:
     if not abs(distance_mm) <= limits.travel_mm:
         raise MmsarError(f"Axis {axis} travels {limits.travel_mm:g} mm. Jog by less than that.")
     if controller.poll().state == "Alarm":
-        raise MmsarError("The rail is locked until it is homed. Add --home.")
+        raise MmsarError("The rail is locked until it is homed. Home it first (--home).")
     controller.jog(axis, distance_mm, min(TRAVEL_MM_S, limits.top_speed_mm_s))
+
+
+def _await_rest(controller: Controller) -> None:
     time.sleep(2 * POLL_S)  # a move may begin late
     while controller.poll().state in ("Jog", "Run"):
         time.sleep(POLL_S)
+
+
+def _place(controller: Controller) -> str:
+    poll, low_mm = controller.poll(), controller.low_end_mm
+    places = ", ".join(f"{a} {mm - low_mm.get(a, 0):.3f} mm" for a, mm in poll.position_mm.items())
+    return f"{poll.state} at {places} {'from the low end' if low_mm else 'in machine coordinates'}"

@@ -5,14 +5,16 @@ import signal
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from tqdm import tqdm
 
 from mmsar.app.capture.job import Health
-from mmsar.app.capture.process import Emulation
 from mmsar.configs.section import validated
 from mmsar.drivers.faults import Faults
+
+if TYPE_CHECKING:
+    from mmsar.app.capture.process import Emulation
 
 _Item = TypeVar("_Item")
 
@@ -61,7 +63,9 @@ def summary(folder: Path, health: Health) -> str:
     return f"{folder}: {health.frames} frames, {health.lost_bytes} bytes lost"
 
 
-def emulation(options: argparse.Namespace) -> Emulation:
+def emulation(options: argparse.Namespace) -> "Emulation":
+    from mmsar.app.capture.process import Emulation  # `mmsar image` starts sooner without
+
     pairs = (fault.partition("=") for fault in options.fault)
     faults = {name.lower().replace("-", "_"): value or "true" for name, _, value in pairs}
     return Emulation(validated(Faults, faults, "--fault"), options.play)

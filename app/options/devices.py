@@ -45,6 +45,11 @@ def add(command: Command) -> None:
     move.add_argument("--by-mm", type=float, default=0.0, help="jog this far, after any homing")
     move.add_argument("--row-by-mm", type=float, default=0.0, help="jog a raster's row axis")
     move.add_argument("--emulate", action="store_true", help="use emulated devices")
+    move.add_argument(
+        "--follow",
+        action="store_true",
+        help="stay connected, and obey lines of input: home, by MM, row-by MM",
+    )
     doctor = command("doctor", "check a rig and this computer, and name each remedy")
     doctor.add_argument("rig", help=RIG)
     doctor.add_argument("--emulate", action="store_true", help="use emulated devices")
