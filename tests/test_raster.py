@@ -1,5 +1,6 @@
 """Rasters, resuming and hardware triggers, through the commands and the emulators."""
 
+import os
 import shutil
 import subprocess
 
@@ -55,7 +56,7 @@ def test_a_killed_raster_resumes_and_shows_the_letter(mmsar, spawn, eventually, 
 
     session = Session(scan)
     assert session.raw(0, before.frames) == kept
-    assert session.ending["outcome"] == "complete"
+    assert len(session.notices) == 1 and "Resumed at row" in session.notices[0]
     rows = passes(session)
     assert [row.y_m[0] for row in rows] == pytest.approx(np.arange(15) * 7.59e-3)
     assert [row.way[0] for row in rows] == [1, -1] * 7 + [1]
@@ -86,10 +87,11 @@ def test_triggered_rows_are_counted_and_one_that_missed_a_pulse_is_scanned_again
 
     # As if killed while the card still held back the last frame's end.
     (scan / "ending.yaml").unlink()
-    with (scan / "frames.bin").open("r+b") as file:
-        file.truncate(session.frames * 8192 - 100)
+    os.truncate(scan / "frames.bin", session.frames * 8192 - 100)
     assert (
         find_earlier(scan, session.rig, "emulated").rows == len(passes(Session(scan))) == count - 1
+    os.truncate(scan / "index.bin", 32 * (session.frames - 3))  # as by a power cut
+    assert find_earlier(scan, session.rig, "emulated").frames == session.frames - 3
     )
 
 

@@ -10,7 +10,7 @@ from mmsar.app.capture.rails import check_scan
 from mmsar.app.capture.recorder import Recorder
 from mmsar.app.session.format import RAIL_RECORD, RailEvent
 from mmsar.app.session.positions import stray_m
-from mmsar.app.session.resuming import Earlier
+from mmsar.app.session.resuming import UNFINISHED, Earlier
 from mmsar.app.session.writer import RailRecord
 from mmsar.configs.chirp import Chirp
 from mmsar.configs.movers import Rail
@@ -61,7 +61,7 @@ class RailScan:
         finally:
             if rail.rows > 1 and self._done < rail.rows:
                 remedy = " `mmsar capture --resume` scans the rest." * rail.home
-                recorder.note(f"The raster has {self._done} of its {rail.rows} rows.{remedy}")
+                recorder.note(f"{UNFINISHED}, with {self._done} of its {rail.rows} rows.{remedy}")
 
     @property
     def _forward(self) -> bool:

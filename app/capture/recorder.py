@@ -51,7 +51,7 @@ class Recorder:
     ) -> None:
         self.writer = SessionWriter(job.out, job.rig, job.source, earlier)
         self.intake = intake(self.writer.put)
-        self._notices: list[str] = []
+        self._notices: list[str] = list(earlier.notices if earlier else ())
 
     def __enter__(self) -> Self:
         self.intake.start()

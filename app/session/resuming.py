@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from mmsar.app.session import format as layout
+from mmsar.app.session.damage import sound_count
 from mmsar.app.session.reader import Session
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.movers import Rail
 from mmsar.configs.rig import Rig
 
+UNFINISHED = "The raster is unfinished"
 _PAUSE_S = 5.0  # between the two takes, on the session's clock
 _UNSYNCED_S = 10.0  # of frames, whose records a power cut may have taken
 
@@ -28,6 +30,7 @@ class Earlier:
     runs: int = 0
     time_s: float = 0.0
     numbers: np.ndarray | None = None  # of the frames, as the radar counted them
+    notices: tuple[str, ...] = ()
 
 
 def find_earlier(folder: Path, rig: Rig, source: str) -> Earlier:
@@ -43,26 +46,30 @@ def find_earlier(folder: Path, rig: Rig, source: str) -> Earlier:
             f"{folder} was recorded with {key} {then.get(key)}, not {now[key]}. "
             "Resume with the same rig, or record to a new folder."
         )
-    unlisted = (folder / layout.FRAMES).stat().st_size // rig.chirp.frame_bytes - session.frames
-    if unlisted * rig.chirp.frame_period_s > _UNSYNCED_S:
+    listed = np.fromfile(folder / layout.INDEX, layout.INDEX_RECORD, session.frames)
+    frames = sound_count(layout.INDEX, listed, rig.chirp)
+    if (session.frames - frames) * rig.chirp.frame_period_s > _UNSYNCED_S:
         raise MmsarError(f"{folder} has frames that its index lacks. Restore {layout.INDEX}.")
-    if not session.frames:
+    if not frames:
         return Earlier()
     # A row counts as whole only if a frame reached the disk after its end.
-    index = session.timed_index(session.frames)
+    index, ending = session.timed_index(frames), session.ending or {}
     log = session.rail[: index["mover_records"][-1]]
-    ended = (session.ending or {}).get("outcome") == "complete"
+    ended = ending.get("outcome") == "complete"
     if rail.rows in (_whole_rows(log, rail), _whole_rows(session.rail, rail) * ended):
         raise MmsarError(f"{folder} has all its {rail.rows} rows. Image it with `mmsar image`.")
     return Earlier(
-        frames=session.frames,
-        lost_bytes=session.lost_bytes,
+        frames=frames,
+        lost_bytes=int(index["lost_bytes"].sum()),
         rail_records=len(log),
         rows=_whole_rows(log, rail),
         passes=int(log["scan_pass"].max(initial=0)) + 1,
         runs=int(index["run"][-1]) + 1,
         time_s=float(log["received_s"].max(initial=index["time_s"][-1])) + _PAUSE_S,
         numbers=index["number"],
+        notices=tuple(
+            n for n in session.notices if n in ending.get("notices", ()) and UNFINISHED not in n
+        ),
     )
 
 
