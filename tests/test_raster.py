@@ -90,9 +90,9 @@ def test_triggered_rows_are_counted_and_one_that_missed_a_pulse_is_scanned_again
     os.truncate(scan / "frames.bin", session.frames * 8192 - 100)
     assert (
         find_earlier(scan, session.rig, "emulated").rows == len(passes(Session(scan))) == count - 1
+    )
     os.truncate(scan / "index.bin", 32 * (session.frames - 3))  # as by a power cut
     assert find_earlier(scan, session.rig, "emulated").frames == session.frames - 3
-    )
 
 
 def test_a_triggered_sweep_outlasts_the_cards_flush(mmsar, rig_file, tmp_path):
