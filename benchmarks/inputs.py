@@ -1,10 +1,11 @@
-"""Seeded raw captures for the benchmarks, as mmWave Studio would have left them."""
+"""Seeded recordings for the benchmarks, as other tools would have left them."""
 
 from pathlib import Path
 
 import numpy as np
 
 from mmsar.configs.antennas import Antennas
+from mmsar.configs.rig import SHIPPED, load_rig
 from mmsar.configs.ti_cfg import read_cfg
 from mmsar.drivers.samples import to_words
 from mmsar.models.simulator import letter_m, simulate
@@ -53,3 +54,17 @@ def gantry(folder: Path, rows: int, positions: int) -> dict:
         _write(path, chirp, points_m, 50, origins_m, rng)
     steps = {"step_mm": 0.725, "row_step_mm": 1, "serpentine": True}
     return {"files": files, "profile": profile, **steps}
+
+
+def sweep(folder: Path, positions: int) -> dict:
+    """The cascade's 192 channels, carried past a letter with a shake, as a cube."""
+    folder.mkdir()
+    rng, rig = np.random.default_rng(positions), load_rig("handheld")
+    tx, rx = rig.antennas.channels_m(rig.chirp)
+    flat_m = rng.permutation(letter_m("K", 2e-3))[:24]
+    points_m = np.pad(flat_m, ((0, 0), (0, 1))) + (tx + rx).mean(axis=0) / 2 + [0, 0, DEPTH_M]
+    x_m = (np.arange(positions) - positions / 2) * 0.9e-3
+    origins_m = np.column_stack([x_m, 0 * x_m, 4e-4 * np.sin(90 * x_m)])[:, None]
+    scan = simulate(points_m, np.ones(24), tx + origins_m, rx + origins_m, rig.chirp.frequency_hz)
+    np.save(folder / "a.npy", scan.echoes.astype(np.complex64, copy=False))
+    return {"files": [folder / "a.npy"], "profile": SHIPPED / "handheld.yaml", "step_mm": 0.9}

@@ -10,9 +10,10 @@ from mmsar.configs.chirp import Chirp
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.text import read_small_file
 from mmsar.drivers.frame import Frame
+from mmsar.drivers.mmwcas import packets
 from mmsar.drivers.mmwcas.index import frame_numbers, parse_index
 
-CHIPS = ("master", "slave1", "slave2", "slave3")
+CHIPS = tuple(packets.CHIPS.values())
 
 
 def index_files(folder: Path) -> list[Path]:
