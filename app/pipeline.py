@@ -1,6 +1,6 @@
-"""The live pipeline: image the newest frames of a session while it grows or replays.
+"""The live pipeline without a window: image the newest frames of a growing or replayed session.
 
-Capture and replay both feed it through the session's files, so they cannot disagree.
+Capture and replay both feed the imager through the session's files, so they cannot disagree.
 """
 
 import threading
@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Protocol
 
 from mmsar.app.capture.job import Health
-from mmsar.app.imagers import Imager, View, warm_up
+from mmsar.app.imagers import Imager, warm_up
 from mmsar.app.session import format as layout
-from mmsar.app.session.reader import Session
+from mmsar.app.view import Choice, View
 from mmsar.configs.errors import MmsarError, describe
-from mmsar.configs.methods import Method
 from mmsar.configs.rig import Rig
 
 
@@ -36,11 +35,9 @@ class Source(Protocol):
 class Pipeline(threading.Thread):
     """Runs a source to its end. When imaging is slow it skips images; the source never waits."""
 
-    def __init__(self, source: Source, method: Method, show: Callable[[View], None]) -> None:
+    def __init__(self, source: Source, choice: Choice, show: Callable[[View], None]) -> None:
         super().__init__(name="pipeline")
-        self.source, self._method, self._show = source, method, show
-        self.images = 0
-        self.device = ""  # known once the imager is ready
+        self.source, self._choice, self._show = source, choice, show
         self.notice: str | None = None
         self._error: str | None = None
 
@@ -50,7 +47,7 @@ class Pipeline(threading.Thread):
 
     def run(self) -> None:
         try:
-            self.device = warm_up(self.source.rig, self._method)
+            warm_up(self._choice.applied(self.source.rig))
         except Exception as error:
             self._error = describe(error)
             return
@@ -65,12 +62,12 @@ class Pipeline(threading.Thread):
 
     def _follow(self) -> None:
         source, ended = self.source, False
-        while not (source.folder / layout.HEADER).exists():
+        while not (source.released and (source.folder / layout.HEADER).exists()):
             if ended:
                 return
             ended = source.wait(0.01)
-        session, done, ended = Session(source.folder), 0, False
-        imager, idle = Imager(session, self._method), False
+        imager = Imager(source.folder, self._choice)
+        session, done, ended, idle = imager.session, 0, False, False
         while not ended:
             ended = source.wait(0.003 if idle else 0)
             session.refresh()
@@ -87,4 +84,4 @@ class Pipeline(threading.Thread):
             return
         if view:
             self._show(view)
-            self.images, self.notice = self.images + 1, None
+            self.notice = None

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from pathlib import Path
 
 import numpy as np
 
@@ -10,41 +9,59 @@ from mmsar.app.capture.job import Health
 from mmsar.app.session.reader import Session
 from mmsar.configs.errors import MmsarError
 
+_LONGEST_WAIT_S = 2.0  # longer than any frame period; a resumed raster may have stood for hours
+
 
 class Replay:
-    def __init__(self, folder: Path, speed: float = 1.0) -> None:
-        session = Session(folder)
+    """Stands at the first frame until it is started."""
+
+    def __init__(self, session: Session, speed: float = 1.0) -> None:
         if not session.frames:
-            raise MmsarError(f"{folder} holds no frames. Choose another recording.")
-        self.rig, self.folder = session.rig, session.folder
+            raise MmsarError(f"{session.folder} holds no frames. Choose another recording.")
+        self.rig, self.folder, self.frames = session.rig, session.folder, session.frames
         self.error: str | None = None
-        self.frames, self._speed = session.frames, speed
-        times_s = np.maximum.accumulate(session.index["time_s"])
-        self._due_s = (times_s - times_s[0]) / speed
-        self._lost_bytes = np.cumsum(np.r_[0, session.index["lost_bytes"]])
+        waits_s = np.clip(np.diff(session.index["time_s"]), 0, _LONGEST_WAIT_S)
+        self.times_s = np.cumsum(np.r_[0, waits_s])
+        self.damaged = np.flatnonzero(session.index["lost_bytes"])  # frames
+        self._lost_bytes = np.cumsum(session.index["lost_bytes"], dtype=np.int64)
         self._notices = tuple(session.notices)
-        self._started_s = self._stopped_s = np.inf
+        self._speed, self._first = speed, 0
+        self._since_s: float | None = None
         self._stopping = threading.Event()
 
-    def rewound(self) -> "Replay":
-        return Replay(self.folder, self._speed)
+    @property
+    def frame(self) -> int:
+        """The newest that is due."""
+        if (since_s := self._since_s) is None:
+            return self._first
+        now_s = self.times_s[self._first] + (time.perf_counter() - since_s) * self._speed
+        return int(np.searchsorted(self.times_s, now_s, side="right")) - 1
 
-    def start(self) -> None:
-        self._started_s = time.perf_counter()
+    @property
+    def released(self) -> int:
+        return self.frame + 1
+
+    @property
+    def playing(self) -> bool:
+        return self._since_s is not None and self.released < self.frames
+
+    @property
+    def health(self) -> Health:
+        frame, activity = self.frame, "Replaying" if self.playing else "Paused"
+        return Health(activity, frame + 1, int(self._lost_bytes[frame]), self._notices)
+
+    def start(self, speed: float | None = None) -> None:
+        """From where it stands."""
+        self._first, self._since_s = self.frame, time.perf_counter()
+        self._speed = speed or self._speed
+
+    def seek(self, frame: int) -> None:
+        """Pauses there."""
+        self._first, self._since_s = min(max(frame, 0), self.frames - 1), None
 
     def stop(self) -> None:
-        self._stopped_s = min(self._stopped_s, time.perf_counter())
+        self.seek(self.frame)
         self._stopping.set()
 
     def wait(self, timeout_s: float) -> bool:
         return self.released == self.frames or self._stopping.wait(timeout_s)
-
-    @property
-    def released(self) -> int:
-        elapsed_s = min(time.perf_counter(), self._stopped_s) - self._started_s
-        return int(np.searchsorted(self._due_s, elapsed_s, side="right"))
-
-    @property
-    def health(self) -> Health:
-        frames = self.released
-        return Health("Replaying", frames, int(self._lost_bytes[frames]), self._notices)

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from PySide6.QtCore import QTimer
 
 from mmsar.app.capture.process import Emulation
+from mmsar.app.gui.rig_draft import RigDraft
 from mmsar.app.gui.start import show
 from mmsar.configs.rig import load_rig
 from mmsar.drivers.t265.emulator import REST_S, SWEEP_S
@@ -20,17 +21,19 @@ def main():
 
     def begin(window):
         def look():
-            frames = window.pipeline.source.folder / "frames.bin"
+            frames = (window.bench.viewer.folder or Path(folder)) / "frames.bin"
             if frames.exists() and (count := frames.stat().st_size // rig.chirp.frame_bytes):
                 zero_s.append(time.perf_counter() - (count - 1) * rig.chirp.frame_period_s)
-            if window.shown and (not shown or shown[-1][1] is not window.shown.view):
-                shown.append((time.perf_counter(), window.shown.view))
 
-        window.use_rig(rig, Emulation(), round((ends_s[-1] + 1) / rig.chirp.frame_period_s), True)
+        frames = round((ends_s[-1] + 1) / rig.chirp.frame_period_s)
+        window.bench.demo(RigDraft.open("handheld"), Emulation(), frames=frames)
+        window.workspace.image.painted.connect(
+            lambda picture: shown.append((time.perf_counter(), picture.view))
+        )
         QTimer(window, interval=10, timeout=look).start()
 
     with TemporaryDirectory() as folder:
-        show(begin, recordings=Path(folder), close_at_end=True)
+        show(begin, recordings=Path(folder), unattended=True)
     events = [(time_s - min(zero_s), view.preview) for time_s, view in shown]
     for end_s in ends_s:
         late = sum(end_s - 2 < time_s <= end_s for time_s, _ in events)

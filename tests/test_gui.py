@@ -1,116 +1,404 @@
+import os
+import shutil
+import socket
+import time
+from contextlib import ExitStack
+
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QFileDialog
+import yaml
+from gui_driving import LEFT, User
+from PIL import Image
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QMessageBox
+from scipy.io import loadmat
 
 from mmsar.app.capture.process import Emulation
+from mmsar.app.gui.bench import Bench
+from mmsar.app.gui.command_dialog import CommandDialog
+from mmsar.app.gui.preferences import Preferences
+from mmsar.app.gui.rig_dialog import RigDialog
+from mmsar.app.gui.rig_draft import RigDraft
 from mmsar.app.gui.window import Window
 from mmsar.app.session.reader import Session
+from mmsar.configs.physics import LIGHT_M_S
 from mmsar.configs.rig import load_rig
+from mmsar.drivers.emulated_rig import EmulatedRig
 from mmsar.drivers.emulated_scene import REFLECTORS
 from mmsar.drivers.faults import Faults
 
-PATIENCE_MS = 120_000
+SLOW = {"length_mm": 900, "speed_mm_s": 100, "passes": 99}
 
 
 @pytest.fixture
-def window(qtbot, tmp_path):
-    window = Window(tmp_path / "recordings")
-    window.show()
-    yield window
-    window.close()
-    qtbot.waitUntil(lambda: not window.isVisible(), timeout=PATIENCE_MS)
+def start(qtbot, tmp_path, monkeypatch):
+    """Opens a window; all of one test share their preferences."""
+    monkeypatch.chdir(tmp_path)
+    users = []
+
+    def open_window():
+        window = Window(Bench(tmp_path / "recordings", Preferences(tmp_path / "settings")))
+        window.show()
+        users.append(User(qtbot, window))
+        return users[-1]
+
+    yield open_window
+    for user in users:
+        user.window.leave()
+        user.wait(lambda user=user: not user.window.isVisible())
+        user.window.deleteLater()
 
 
 @pytest.fixture
-def slow_rig(rig_file):
-    return load_rig(rig_file(mover={"length_mm": 900, "speed_mm_s": 100, "passes": 99}))
+def user(start):
+    return start()
 
 
-def click(qtbot, window, action):
-    qtbot.mouseClick(window.toolbar.widgetForAction(action), Qt.MouseButton.LeftButton)
+@pytest.fixture
+def hardware(rig_file, tmp_path):
+    """Emulators that the window takes for real devices, and the rig file that reaches them."""
+    with EmulatedRig(load_rig(rig_file(mover=SLOW))) as devices:
+        settings = devices.rig.model_dump(mode="json", exclude_none=True)
+        (path := tmp_path / "-my <b>rig.yaml").write_text(yaml.safe_dump(settings))
+        yield devices, path
 
 
-def wait_for_frame(qtbot, window, frame):
-    qtbot.waitUntil(
-        lambda: bool(window.shown and window.shown.view.frame >= frame), timeout=PATIENCE_MS
-    )
+def lamps(user):
+    return {
+        name: lamp.text()[0] for name, lamp in user.space.scan.lamps.items() if lamp.isVisible()
+    }
 
 
-def wait_for_end(qtbot, window):
-    qtbot.waitUntil(window.start_action.isEnabled, timeout=PATIENCE_MS)
+def drop(user, *paths):
+    dragged = QMimeData()
+    dragged.setUrls([QUrl.fromLocalFile(path) for path in paths])
+    for kind in (QDragEnterEvent, QDropEvent):
+        how = Qt.DropAction.CopyAction, dragged, LEFT, Qt.KeyboardModifier.NoModifier
+        QApplication.sendEvent(user.window, kind(QPointF(9, 9), *how))
 
 
-def test_record_keeps_a_scan_from_its_first_frame(qtbot, window, slow_rig, tmp_path):
-    window.use_rig(slow_rig, Emulation())
-    click(qtbot, window, window.start_action)
-    wait_for_frame(qtbot, window, 40)
-    assert window.views.table.rowCount() >= len(REFLECTORS)
-    assert window.status.loss.text().startswith("0 bytes lost")
-    assert window.status.device.text().startswith("sstu-refined on")
-    click(qtbot, window, window.record_action)
-    click(qtbot, window, window.stop_action)
-    wait_for_end(qtbot, window)
-    window.close()
+def test_connect_scan_record_stop_replay_scrub_change_method_and_export(user, hardware, tmp_path):
+    user.click("Open a rig")
+    user.name(hardware[1])
+    user.wait(lambda: lamps(user) == dict.fromkeys(["radar", "card", "rail"], "○"))
+    user.click("Connect")
+    user.settle()
+    assert set(lamps(user).values()) == {"●"}, user.space.log.toPlainText()
+
+    user.click("Record")  # off, since real scans are kept by default
+    user.click("Scan")
+    user.watch(60)
+    user.wait(lambda: user.space.targets.table.rowCount() >= len(REFLECTORS))
+    user.wait(lambda: "ms latency" in user.window.status.latency.text())
+    assert user.window.status.device.text().startswith("sstu-refined on")
+    assert user.window.status.disk.text().startswith("disk for")
+    live = user.picture.view
+    user.click("Record")
+    user.click("Stop")
+    user.settle()
     (folder,) = (tmp_path / "recordings").iterdir()
-    assert Session(folder).index["number"][:40].tolist() == list(range(40))
+    session = Session(folder)
+    assert session.index["number"][:60].tolist() == list(range(60))
+    assert session.ending["outcome"] == "complete"
+
+    user.click("Play or pause")
+    user.wait(lambda: 0 < user.picture.view.frame < session.frames - 1)
+    user.press(Qt.Key.Key_Escape)
+    user.scrub(0.5)
+    assert user.picture.view.frame == pytest.approx(session.frames / 2, abs=2)
+    for _ in range(live.frame - user.bench.player.replay.frame):
+        user.click("Step forward")
+    user.settle()
+    assert np.array_equal(user.picture.view.result.image, live.result.image)
+
+    user.choose(user.space.imaging.method, "clean")
+    user.settle()
+    assert user.picture.method == "clean"
+    user.menu("File", "Export", "Image")
+    user.name(tmp_path)
+    user.wait(lambda: user.told.startswith("Exported"))
+    exported = np.load(tmp_path / f"frame_{live.frame:06}.npz")
+    assert np.array_equal(exported["image"], user.picture.view.result.image)
+    assert not np.array_equal(exported["image"], live.result.image)
+    for entry, name in (("Data", "-data"), ("Picture", "picture")):
+        user.menu("File", "Export", entry)
+        user.name(tmp_path / name)
+        user.settle()
+    assert loadmat(tmp_path / "-data.mat")["echoes"].shape[1:] == (8, 256)
+    assert Image.open(tmp_path / "picture.png").width > 900
 
 
-@pytest.mark.parametrize("record", [True, False])
-def test_closing_mid_scan_ends_the_capture_first(qtbot, window, slow_rig, tmp_path, record):
-    window.use_rig(slow_rig, Emulation())
-    if record:
-        click(qtbot, window, window.record_action)
-    click(qtbot, window, window.start_action)
-    wait_for_frame(qtbot, window, 3)
-    window.close()
-    assert window.isVisible()
-    qtbot.waitUntil(lambda: not window.isVisible(), timeout=PATIENCE_MS)
-    outcomes = [Session(folder).ending["outcome"] for folder in tmp_path.glob("recordings/*")]
-    assert outcomes == ["complete"] * record
+def test_a_device_vanishes_mid_scan_and_reconnects(user, hardware, tmp_path):
+    devices, path = hardware
+    drop(user, path)
+    user.click("Scan")
+    user.watch(10)
+    devices.rail.unplug()
+    user.settle()
+    assert "Lost the rail" in user.told
+    assert "Check its cable" in user.told
+    assert lamps(user) == {"radar": "●", "card": "●", "rail": "✖"}
+    user.click("Reconnect")
+    user.settle()
+    assert "Plug it in" in user.told
+
+    with ExitStack() as stack, pytest.MonkeyPatch.context() as patch:  # on the port that it had
+        create = socket.create_server
+        patch.setattr(socket, "create_server", lambda at: create((at[0], devices.rail.port)))
+        devices.rail = stack.enter_context(type(devices.rail)(devices.rail.settings))
+        patch.undo()
+        user.click("Reconnect")
+        user.wait(lambda: user.bench.scanner.health.frames > 10)
+        user.watch(10)
+        assert not user.told
+        assert set(lamps(user).values()) == {"●"}
+
+        user.window.close()
+        user.click("Keep scanning", user.dialog(QMessageBox))
+        user.watch(user.picture.view.frame + 5)
+        user.window.close()
+        user.click("Stop and close", user.dialog(QMessageBox))
+        user.wait(lambda: not user.window.isVisible())
+    first, second = map(Session, sorted((tmp_path / "recordings").iterdir()))
+    assert first.frames > 10
+    assert "Lost the rail" in first.ending["outcome"]
+    assert second.ending["outcome"] == "complete"
 
 
-def test_a_fault_appears_in_words(qtbot, window, slow_rig):
-    window.use_rig(slow_rig, Emulation(Faults(limit_switch_at=5, loss=0.3)), start=True)
-    wait_for_end(qtbot, window)
-    assert window.banner.isVisible()
-    assert "limit switch" in window.banner.text()
-    assert not window.status.loss.text().startswith("0 bytes")
+def test_home_jog_and_escape(user, hardware):
+    devices, path = hardware
+    drop(user, path)
+    user.wait(lambda: user.bench.scanner.ready)
+    user.click("Home")
+    user.settle()
+    assert "from the low end" in user.space.scan.place.text()
+
+    def place_mm():
+        return devices.rail.carriage.position_at(time.perf_counter())[0]
+
+    home_mm = place_mm()
+    user.click("▶")
+    user.settle()
+    assert place_mm() == pytest.approx(home_mm + 10, abs=0.02)
+    user.type(user.space.scan.step, 900, enter=True)
+    user.click("▶")
+    user.wait(lambda: place_mm() > home_mm + 15)
+    user.press(Qt.Key.Key_Escape)
+    user.settle()
+    assert not user.told
+    assert devices.rail.carriage.position_at(time.perf_counter() + 60)[0] < home_mm + 800
+    user.click("Home")
+    user.click("Scan")  # which needs the port that the jogs hold
+    user.watch(5)
 
 
-def test_open_a_recording_and_save_its_targets(qtbot, window, recorded, tmp_path, monkeypatch):
-    chosen = iter([tmp_path, recorded])
-    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(next(chosen)))
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "t.csv"), ""))
-    click(qtbot, window, window.open_action)
-    assert "not a session" in window.banner.text()
-    click(qtbot, window, window.open_action)
-    wait_for_end(qtbot, window)
-    assert not window.banner.isVisible()
-    click(qtbot, window, window.targets_action)
-    z_m = np.genfromtxt(tmp_path / "t.csv", delimiter=",", names=True)["z_m"][: len(REFLECTORS)]
-    assert np.sort(z_m) == pytest.approx(np.sort(REFLECTORS[:, 1]), abs=0.02)
-    window.close()
-    assert Session(recorded).frames
+def test_loss_is_marked_and_an_unkept_scan_goes(user, rig_file, tmp_path):
+    user.bench.demo(RigDraft.open(rig_file(mover=SLOW)), Emulation(Faults(loss=0.02)), frames=50)
+    user.settle()
+    damaged = np.flatnonzero(Session(user.bench.player.replay.folder).index["lost_bytes"])
+    assert len(damaged)
+    assert user.window.timeline.scrubber.marks == pytest.approx(damaged / 49, abs=1e-3)
+    assert "0 bytes lost (0.00%)" not in user.window.status.loss.text()
+    user.window.close()
+    user.wait(lambda: not user.window.isVisible())
+    assert not (tmp_path / "recordings").exists()
 
 
-def test_the_demo_ends_by_itself(mmsar, tmp_path):
-    shot, kept = tmp_path / "window.png", tmp_path / "kept"
-    said = mmsar("demo", "--frames", 25, "--screenshot", shot, "--recordings", kept)
-    assert said.startswith("25 frames, 0 bytes lost")
-    assert QImage(str(shot)).width() >= 1280
-    assert not kept.exists()
+def test_measuring_in_a_recording(user, recorded, tmp_path):
+    user.click("Open a recording")
+    user.name(tmp_path)
+    user.wait(lambda: "not a session" in user.told)
+    drop(user, recorded)
+    user.settle()
+    assert not user.told
+    image, view, chirp = user.space.image, user.picture.view, load_rig("rail").chirp
+    table = view.result.table()
+    first, second = np.column_stack([table["x_m"] + view.centre_m, table["z_m"]])[:2]
+
+    user.choose(user.space.imaging.method, "bp")
+    for shape in ("grid", "fan"):
+        user.choose(user.space.imaging.shape, shape)
+        user.settle()
+        user.click_image(user.picture.projection.to_screen(view.result.targets[0, :2]))
+        assert float(image.readout.text().split()[1]) == pytest.approx(
+            table["range_m"][0], abs=0.03
+        )
+        user.wait(user.space.cuts.plots[0].widths[0].text)
+        width_m = float(user.space.cuts.plots[0].widths[0].text().split()[1]) * 1e-3
+        assert 0.8 < width_m / chirp.range_resolution_m < 1.6
+
+    user.click("Ruler")
+    user.click_image(first)
+    user.click_image(second)
+    length_m = float(image.length.text().split()[0]) * 1e-3
+    assert length_m == pytest.approx(np.linalg.norm(first - second), abs=0.05)
+
+    # A longer bias brings everything nearer.
+    (tmp_path / "longer.yaml").write_text("range_bias_mm: 170")
+    user.choose(user.space.imaging.method, "sstu-refined")
+    user.choose(user.space.imaging.calibration, "from a file")
+    user.name(tmp_path / "longer.yaml")
+    user.settle()
+    nearest_m = [each.result.targets[:8, 0].min() for each in (view, user.picture.view)]
+    assert nearest_m[0] - nearest_m[1] == pytest.approx(0.1, abs=0.01)
 
 
-def test_a_smeared_preview_grows_and_is_then_focused(qtbot, window):
-    window.use_rig(load_rig("handheld"), Emulation(), start=True)
-    qtbot.waitUntil(lambda: "mm/s: " in window.views.guidance.text(), timeout=PATIENCE_MS)
-    early_m = window.shown.panels[0].box[2]
-    qtbot.waitUntil(
-        lambda: window.shown.view.frame > 280 and not window.shown.view.preview, timeout=PATIENCE_MS
-    )
-    smeared, focused = window.shown.panels
-    assert smeared.box[2] > early_m
-    assert np.mean(focused.values > 0.15) < 0.5 * np.mean(smeared.values > 0.15)
-    assert "mm covered" in window.views.guidance.text()
+def test_notes_clipping_and_a_killed_imager(user, recorded, mmsar, tmp_path):
+    copy = shutil.copytree(recorded, tmp_path / "copy")
+    with (copy / "frames.bin").open("r+b") as frames:
+        frames.seek(-Session(copy).rig.chirp.frame_bytes, os.SEEK_END)
+        frames.write(np.array([32767, -32768, 32767], "<i2").tobytes())
+    drop(user, copy)
+    user.settle()
+    user.tab("Raw I/Q")
+    user.wait(lambda: user.space.samples.verdict.text().startswith("3 words clip"))
+    assert len(user.space.samples.clipped.data) == 1
+
+    user.type(user.space.session.entry, "-x <b>plate</b>", enter=True)
+    user.wait(lambda: user.space.session.notes.toPlainText().endswith("-x <b>plate</b>\n"))
+    assert mmsar("note", copy).endswith("-x <b>plate</b>\n")
+
+    user.click("Step back")
+    user.bench.imaging._worker[0].kill()
+    user.settle()
+    user.scrub(0.5)
+    user.wait(lambda: user.space.samples.verdict.text().startswith("No clipping"))
+    assert user.picture.view.frame < Session(copy).frames - 5
+    assert not user.told
+
+
+def test_calibrate_use_it_and_make_a_video(user, tmp_path):
+    faults = Faults(scene="reflector", miscalibrated=True)
+    user.bench.demo(RigDraft.open("rail"), Emulation(faults))
+    user.settle()
+    before = user.picture.view.conventional.max()
+    user.click("Calibrate")
+    dialog = user.dialog(CommandDialog)
+    user.choose(dialog.form.kind, "plate")
+    user.type(dialog.form.fields["distance"].editor, 1)
+    user.choose(dialog.form.kind, "reflector")
+    user.click("Calibrate", dialog)
+    user.wait(dialog.plot.isVisible)
+    user.click("Use it", dialog)
+    user.settle()
+    assert user.picture.view.conventional.max() > 1.2 * before
+    assert len(user.bench.scanner.rig.calibration.channel_phase_deg) == 8
+
+    user.menu("File", "Export", "Video")
+    user.name(tmp_path / "film")
+    user.wait(lambda: user.told)
+    assert Image.open(tmp_path / "film.gif").n_frames > 10
+
+
+def test_the_rig_form_follows_each_key_and_keeps_the_rest(user, tmp_path):
+    user.click("New rail rig")  # only edited: its addresses are the real hardware's
+    dialog = user.dialog(RigDialog)
+    user.tab("Chirp", dialog)
+    samples = dialog.forms["chirp"].fields["chirp", "samples"]
+    user.type(samples, 1024)
+    user.settle()
+    assert "sampling outlasts the ramp" in dialog.verdict.text()
+    assert not user.orders.scan.isEnabled()
+    user.type(samples, "many")
+    user.settle()
+    assert dialog.verdict.text().startswith("rail.yaml: chirp.samples is 'many'")
+    user.type(samples, 128)
+    user.settle()
+    assert user.bench.scanner.plan["range resolution"].startswith("94.1 mm")
+
+    user.tab("Mover", dialog)
+    for model in ("t265", "grbl"):
+        user.choose(dialog.forms["mover"].fields["mover", "model"], model)
+        user.settle()
+        assert user.bench.scanner.rig.mover.model == model
+    assert not dialog.save.isEnabled()
+    user.click("Save as…", dialog)
+    user.name(tmp_path / "mine")
+    user.settle()
+    shipped = RigDraft.open("rail").content.decode()
+    assert (tmp_path / "mine.yaml").read_text() == shipped.replace("samples: 256", "samples: 128")
+
+    user.type(dialog.forms["mover"].fields["mover", "length_mm"], 321)
+    user.window.close()
+    user.wait(lambda: not user.window.isVisible())
+    assert load_rig(user.bench.preferences.recent[0]).mover.length_mm == 321
+    assert load_rig(tmp_path / "mine.yaml").mover.length_mm == 600
+
+
+def test_import_a_slice_and_find_its_depth(user, tmp_path):
+    x_m, y_m = np.meshgrid(np.arange(120) * 1e-3, np.arange(100) * 1e-3)
+    range_m = np.sqrt((x_m - 0.04) ** 2 + (y_m - 0.06) ** 2 + 0.2**2)
+    np.save(tmp_path / "-slice.npy", np.exp(4j * np.pi * 77e9 * range_m / LIGHT_M_S))
+    drop(user, tmp_path / "-slice.npy")
+    dialog = user.dialog(CommandDialog)
+    user.click("Import", dialog)
+    user.settle()
+    assert dialog.verdict.text()
+    given = {"step_mm": 1, "row_step_mm": 1, "frequency_ghz": 77, "axes": "yx", "depth_m": 0.23}
+    for name, value in given.items():
+        user.type(dialog.form.fields[name].editor, value)
+    user.click("Import", dialog)
+    user.click("Open it", dialog)
+    user.settle()
+    assert user.picture.view.frame == 11_999
+    blurred = user.picture.view.result.image.max()
+
+    user.type(user.space.imaging.depth_box, 200, enter=True)
+    user.settle()
+    result = user.picture.view.result
+    assert result.image.max() > 2 * blurred
+    x, y = np.unravel_index(result.image.argmax(), result.image.shape)
+    assert (result.x_m[x], result.y_m[y]) == pytest.approx((0.04, 0.06), abs=1.5e-3)
+    user.tab("Slices")
+    user.wait(lambda: user.space.slices.plots[0].panel)
+    for plot, place_m in zip(user.space.slices.plots, (0.04, 0.06), strict=True):
+        assert plot.panel.at((place_m, 0.2)) > plot.panel.at((place_m, 0.24)) + 10
+
+
+def test_a_raster_grows_is_stopped_and_resumes(user, tmp_path):
+    draft = RigDraft.open("raster").changed(("mover", "rows"), "4")
+    user.bench.demo(draft.changed(("mover", "length_mm"), "70"), Emulation())
+    user.wait(lambda: user.picture and (user.bench.scanner.health.progress or 0) > 0.3)
+    user.click("Stop")
+    user.settle()
+    height_m, folder = np.ptp(user.picture.view.result.y_m), user.bench.player.replay.folder
+    user.click("Resume")
+    user.settle()
+    assert user.bench.player.replay.folder == folder
+    assert np.ptp(user.picture.view.result.y_m) > height_m
+    assert user.told.startswith("Resumed at row")
+    assert not user.orders.resume.isEnabled()
+
+
+def test_a_smeared_preview_grows_and_is_then_focused(user):
+    user.click("Handheld demo")
+    hand = user.space.hand
+    user.wait(lambda: user.picture and "A good speed" in hand.advice.text())
+    user.wait(lambda: user.picture.view.frame > 280 and not user.picture.view.preview)
+    assert hand.confidence.text() == "Tracker confidence high"
+    smeared, focused = user.picture.panels
+    assert np.mean(focused.level_db > -16) < 0.5 * np.mean(smeared.level_db > -16)
+    user.wait(lambda: len(user.space.motion.curve.yData) > 100)
+    assert 1e-4 < user.space.motion.curve.yData.std() < 2e-3
+
+
+def test_the_window_remembers(start, recorded):
+    user = start()
+    drop(user, recorded)
+    user.wait(lambda: user.bench.player.replay)
+    user.menu("View", "Targets")
+    user.choose(user.space.imaging.colours, "grey")
+    user.window.close()
+    user.wait(lambda: not user.window.isVisible())
+
+    user = start()
+    recent = user.window.start_page.recent
+    QTest.mouseClick(recent.viewport(), LEFT, pos=recent.visualItemRect(recent.item(0)).center())
+    user.wait(lambda: user.bench.player.replay)
+    assert user.space.docks["Image"].isVisible()
+    assert not user.space.docks["Targets"].isVisible()
+    assert user.space.imaging.colours.currentText() == "grey"
+    user.menu("View", "Reset")
+    assert user.space.docks["Targets"].isVisible()

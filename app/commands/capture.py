@@ -5,6 +5,7 @@ import argparse
 from mmsar.app.capture.job import Job
 from mmsar.app.capture.process import Capture
 from mmsar.app.commands.shared import emulation, follow, on_interrupt, summary
+from mmsar.app.view import Choice
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.rig import load_rig
 
@@ -15,9 +16,9 @@ def run(options: argparse.Namespace) -> None:
     job = Job(load_rig(options.rig), options.out, options.frames, resume=options.resume)
     capture = Capture(job, emulation(options) if options.emulate else None)
     if options.images:
-        from mmsar.app.commands.replay import image_live  # only now is imaging worth its start-up
+        from mmsar.app.headless import image_live  # only now is imaging worth its start-up
 
-        image_live(capture, options.method, options.images, capture.job.frames)
+        image_live(capture, Choice(options.method), options.images, capture.job.frames)
     else:
         with on_interrupt(capture.stop):
             capture.start()

@@ -3,17 +3,24 @@
 import argparse
 from pathlib import Path
 
+from mmsar.app.gui.rig_draft import RigDraft
 from mmsar.app.gui.start import show
 from mmsar.app.replay import Replay
 from mmsar.app.session.format import HEADER
-from mmsar.configs.rig import load_rig
+from mmsar.app.session.reader import Session
+from mmsar.app.view import Choice
 
 
 def run(options: argparse.Namespace) -> None:
-    path = Path(options.source)
-    if (path / HEADER).exists() or path.name == HEADER:
-        replay = Replay(path)
-        show(lambda window: window.play(replay), options.method, options.recordings)
+    """What cannot be opened is refused here, before any window."""
+    choice, path = Choice(options.method), Path(options.source or "")
+    places = {"recordings": options.recordings, "screenshot": options.screenshot}
+    if not options.source:
+        show(lambda window: window.bench.warm_up(), **places)
+    elif (path / HEADER).exists() or path.name == HEADER:
+        choice.applied(Replay(Session(path)).rig)
+        show(lambda window: window.bench.open_session(path, choice), **places)
     else:
-        rig = load_rig(options.source)
-        show(lambda window: window.use_rig(rig), options.method, options.recordings)
+        draft = RigDraft.open(options.source)
+        choice.applied(draft.rig())
+        show(lambda window: window.bench.use_rig(draft, choice=choice), **places)

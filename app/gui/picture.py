@@ -1,58 +1,103 @@
-"""A view made ready to show, off the window's thread."""
+"""What the window asks of the imaging process, and the answers, ready to show."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from mmsar.app.imagers import View
-from mmsar.models.arrays import Real
-from mmsar.models.line.fan import fan_of
-from mmsar.models.line.image import LineImage
+from mmsar.app.gui.projection import Point, Projection
+from mmsar.app.view import Choice, View
+from mmsar.configs.methods import Method
+from mmsar.configs.rig import Rig
+from mmsar.models.arrays import Complex, Real
 
-Box = tuple[float, float, float, float]  # left, bottom, width and height in metres
+Box = tuple[float, float, float, float]  # left, bottom, width and height
+MAX_RANGE_DB = 80
+
+
+@dataclass(frozen=True, eq=False)
+class WarmUp:
+    rig: Rig
+
+
+@dataclass(frozen=True)
+class Wish:
+    opening: int  # counts up whenever the session must be read afresh
+    folder: Path
+    choice: Choice
+    frame: int | None  # None: the newest of a growing session
+    still: bool  # paused, so the image is made even if it adds nothing to the last
+    fan: bool
+
+
+@dataclass(frozen=True)
+class SliceWish:
+    wish: Wish
+    through: Point
+
+
+Request = WarmUp | Wish | SliceWish
+
+
+def level_db(image: Real, peak: float) -> Real:
+    share = image.astype(np.float32) / np.float32(peak or 1)
+    return np.asarray(20 * np.log10(np.clip(share, 10 ** (-MAX_RANGE_DB / 20), 1)))
 
 
 @dataclass(frozen=True)
 class Panel:
-    values: Real  # [row, column]
+    level_db: Real  # [row, column] below the peak; NaN where there is no image
     box: Box
     frame: Box  # the part that is worth a first look
+
+    @classmethod
+    def of(cls, image: Real, across: Real, up: Real, peak: float) -> "Panel":
+        """From image[across, up] and the centres of its cells."""
+        cell_x, cell_y = (float(np.ptp(a)) / max(1, len(a) - 1) for a in (across, up))
+        box = (across[0] - cell_x / 2, up[0] - cell_y / 2, cell_x * len(across), cell_y * len(up))
+        return cls(np.ascontiguousarray(level_db(image.T, peak)), box, box)
+
+    def at(self, point: Point) -> float:
+        (rows, columns), (left, bottom, width, height) = self.level_db.shape, self.box
+        row, column = (point[1] - bottom) / height * rows, (point[0] - left) / width * columns
+        inside = 0 <= row < rows and 0 <= column < columns
+        return float(self.level_db[int(row), int(column)]) if inside else np.nan
 
 
 @dataclass(frozen=True)
 class Picture:
     view: View
-    panels: tuple[Panel | None, Panel | None]  # conventional, and the method's
-    table: dict[str, Real]
+    method: Method
+    projection: Projection
+    panels: tuple[Panel | None, Panel | None]  # the conventional one, and the method's
+    arrived_s: float  # the frame's time in the session's index
 
-    @classmethod
-    def of(cls, view: View, before: "Picture | None") -> "Picture":
-        result = view.result
-        if isinstance(result, LineImage):
-            # The rail's coordinates, so that targets stand still while the aperture slides.
-            assert view.conventional is not None
-            left, right = (
-                fan_of(image, result.grid) for image in (view.conventional, result.image)
-            )
-            reach_m = left.reach_m
-            box = (view.centre_m - reach_m, 0, 2 * reach_m, reach_m)
-            frame = (view.centre_m - 0.4 * reach_m, 0, 0.9 * reach_m, reach_m)
-            return cls(
-                view,
-                (Panel(left.level_db, box, frame), Panel(right.level_db, box, frame)),
-                result.table(),
-            )
 
-        def panel(image: Real) -> Panel:
-            box = (
-                result.x_m[0],
-                result.y_m[0],
-                float(np.ptp(result.x_m)),
-                float(np.ptp(result.y_m)),
-            )
-            return Panel(image.T / max(image.max(), np.finfo(np.float32).tiny), box, box)
+@dataclass(frozen=True)
+class HandState:
+    path_m: Real  # [pose, xyz] of the last seconds, in the tracker's world
+    speed_m_s: float
+    confidence: int
 
-        # The last preview stays beside the focused image, and that stays while a new sweep grows.
-        plain, focused = before.panels if before else (None, None)
-        plain = plain if view.conventional is None else panel(view.conventional)
-        return cls(view, (plain, focused if view.preview else panel(result.image)), {})
+
+@dataclass(frozen=True)
+class Glance:
+    """One frame as it came."""
+
+    samples: Complex  # [channel, sample] of its first loop
+    channels: list[str]
+    full_scale: int | None  # in counts; unknown for imported arrays
+    peak: float  # the largest word of the whole frame
+    clipped: int  # words
+    profile: tuple[Real, Real]  # range and amplitude
+    hand: HandState | None
+
+
+@dataclass(frozen=True)
+class Answer:
+    request: Request
+    error: str | None = None
+    device: str | None = None
+    picture: Picture | None = None
+    glance: Glance | None = None
+    slices: tuple[Panel, Panel] | None = None  # XZ and YZ

@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import threading
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -9,34 +10,36 @@ from pathlib import Path
 
 class Recordings:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._ours = folder, not folder.exists()
-        self._latest: Path | None = None
-        self._keep = False
+        self.folder, self._ours = folder.absolute(), not folder.exists()
+        self.latest: Path | None = None
+        self.keeping = False  # the latest
 
-    @property
-    def kept(self) -> Path | None:
-        """The latest scan, if it is to stay and has begun."""
-        return self._latest if self._keep and self._latest and any(self._latest.glob("*")) else None
+    def name(self, ending: str) -> Path:
+        return self.folder / f"{datetime.now():%Y-%m-%d_%H-%M-%S}{ending}"
 
     def new(self) -> Path:
         """An empty folder that no other window can have."""
-        self.discard_unless_kept()
-        stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
+        stamp = self.name("").name
+        self.folder.mkdir(parents=True, exist_ok=True)
         for number in itertools.count(1):
             path = self.folder / (stamp if number == 1 else f"{stamp}_{number}")
-            if not path.is_dir():
+            with suppress(FileExistsError):
+                path.mkdir()
                 break
-        path.mkdir(parents=True)
-        self._latest, self._keep = path, False
+        threading.Thread(target=_discard, args=(self.latest, self.keeping)).start()
+        self.latest, self.keeping = path, False
         return path
 
     def keep(self) -> None:
-        self._keep = True
+        self.keeping = True
 
-    def discard_unless_kept(self) -> None:
-        if self._latest and not self.kept:
-            shutil.rmtree(self._latest, ignore_errors=True)
-            self._latest = None
-            if self._ours:
-                with suppress(OSError):  # it holds recordings
-                    self.folder.rmdir()
+    def close(self) -> None:
+        _discard(self.latest, self.keeping)
+        if self._ours:
+            with suppress(OSError):  # it holds recordings
+                self.folder.rmdir()
+
+
+def _discard(scan: Path | None, kept: bool) -> None:
+    if scan and not (kept and any(scan.glob("*"))):
+        shutil.rmtree(scan, ignore_errors=True)

@@ -1,48 +1,61 @@
 """Open the window and run Qt's event loop."""
 
+import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from mmsar.app.commands.shared import on_interrupt
 from mmsar.app.gui.system import check_system
 from mmsar.configs.errors import MmsarError
-from mmsar.configs.methods import Method
 
 if TYPE_CHECKING:
     from mmsar.app.gui.window import Window
 
 
 def show(
-    begin: Callable[["Window"], None],
-    method: Method | None = None,
+    begin: Callable[["Window"], object],
     recordings: Path | None = None,
     screenshot: Path | None = None,
-    close_at_end: bool = False,
+    unattended: bool = False,
 ) -> None:
+    """An unattended window closes by itself, and neither uses nor changes the preferences."""
     check_system()
     from PySide6.QtCore import qInstallMessageHandler
     from PySide6.QtWidgets import QApplication
 
-    from mmsar.app.gui.window import Window
+    from mmsar.app.gui.bench import Bench
+    from mmsar.app.gui.preferences import Preferences
+    from mmsar.app.gui.theme import apply_theme
 
     qInstallMessageHandler(_relay)
-    application = QApplication.instance() or QApplication(["mmsar"])
-    window = Window(recordings or Path.home() / "mmsar-recordings", method, close_at_end)
-    window.show()
-    with on_interrupt(window.close_soon):
-        begin(window)
-        application.exec()
+    application = QApplication.instance() or QApplication(["mmsar", "-style", "fusion"])
+    with TemporaryDirectory() as scratch:
+        preferences = Preferences(Path(scratch) if unattended else None)
+        apply_theme(preferences.get("theme", "system"))
+        bench = Bench(recordings or Path.home() / "mmsar-recordings", preferences)
+        from mmsar.app.gui.window import Window  # while the imaging process imports its own
+
+        window, shots = Window(bench, unattended), []
+        window.closing.connect(lambda: shots.append(window.grab()))
+        window.closing.connect(lambda: application.exit())  # dialogs may still be open
+        gc.freeze()  # or each full collection would walk through all of Qt's wrappers
+        sys.setswitchinterval(2e-4)  # Qt's calls give the GIL up, and would wait 5 ms each for it
+        with on_interrupt(window.leave):
+            begin(window)
+            window.show()
+            application.exec()
     if screenshot:
         screenshot.parent.mkdir(parents=True, exist_ok=True)
-        if not window.grab().save(str(screenshot), "PNG"):
+        if not shots[-1].save(str(screenshot), "PNG"):
             raise MmsarError(f"Cannot write {screenshot}. Choose another --screenshot.")
-    if close_at_end and window.error:
-        raise MmsarError(window.error)
-    print(window.summary())
+    if unattended and bench.messages.error:
+        raise MmsarError(bench.messages.error)
+    print(bench.summary())
 
 
 def _relay(_kind: object, _context: object, message: str) -> None:
-    if "propagateSizeHints" not in message:  # the offscreen platform says so at every layout
+    if "This plugin does not support" not in message:  # the offscreen platform, at every layout
         print(message, file=sys.stderr)

@@ -16,26 +16,39 @@ from mmsar.app.options.shared import (
 def add(command: Command) -> None:
     demo = command("demo", "watch an image form on emulated hardware")
     demo.add_argument("rig", nargs="?", default="rail", help=RIG)
-    gui = command("gui", "the window, on hardware or on a recording")
-    gui.add_argument("source", nargs="?", default="rail", metavar="RIG|SESSION")
+    add_frames(demo)
+    add_emulation(demo)
+    gui = command("gui", "the window: its start page, a rig or a recording")
+    gui.add_argument("source", nargs="?", metavar="RIG|SESSION")
+    for window in (demo, gui):
+        window.add_argument(
+            "--recordings", type=Path, metavar="DIR", help="default: ~/mmsar-recordings"
+        )
+        window.add_argument(
+            "--screenshot", type=Path, metavar="PNG", help="save the window as it closes"
+        )
+
     replay = command("replay", "send a recording through the live pipeline")
     replay.add_argument("session", type=Path)
-    replay.add_argument("--speed", type=positive(float), default=1.0, help="times real time")
-    replay.add_argument("--headless", action="store_true", help="write the images to --out")
-    replay.add_argument("--out", type=Path, metavar="DIR")
-    replay.add_argument(
+    replay.add_argument("--speed", type=positive(float), help="times real time")
+    replay.add_argument("--depth", type=positive(float), metavar="METRES", help="image this plane")
+    add_calibration(replay)
+    replay.add_argument("--headless", action="store_true", help="write --out or --video")
+    replay.add_argument("--out", type=Path, metavar="DIR", help="headless: for the images")
+    replay.add_argument("--video", type=Path, metavar="FILE", help="headless: a .gif or .webp")
+    which = replay.add_mutually_exclusive_group()
+    which.add_argument(
         "--every",
         type=positive(int),
         metavar="N",
         help="headless: image every Nth frame, however long it takes",
     )
-    for window in (demo, gui):
-        window.add_argument(
-            "--recordings", type=Path, metavar="DIR", help="default: ~/mmsar-recordings"
-        )
-    demo.add_argument("--screenshot", type=Path, metavar="PNG", help="save the window as it closes")
-    add_frames(demo)
-    add_emulation(demo)
-    add_calibration(replay)
+    which.add_argument(
+        "--at", type=int, metavar="FRAME", help="headless: only the image of a replay paused here"
+    )
     for watched in (demo, gui, replay):
         add_method(watched)
+
+    note = command("note", "show a session's notes, or add a line to them")
+    note.add_argument("session", type=Path)
+    note.add_argument("text", nargs="?")

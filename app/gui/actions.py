@@ -1,0 +1,192 @@
+"""Everything that the user can order, with its key, its tip, and when it is possible."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QAction
+
+from mmsar.app.capture.process import Emulation
+from mmsar.app.gui.bench import Bench
+from mmsar.app.gui.dialogs import Dialogs
+from mmsar.app.gui.rig_draft import RigDraft
+from mmsar.app.gui.theme import BLUE, GREEN, RED, icon
+from mmsar.configs.rig import shipped_rigs
+
+_RIGS = {
+    "rail": "A radar on a rail: range and azimuth, freed of ghosts by SSTU",
+    "raster": "A radar on two axes: a plane that grows row by row",
+    "handheld": "A cascade in the hand: a shaky sweep, focused by IFNet",
+}
+_When = Callable[[], object]
+
+
+class Actions(QObject):
+    def __init__(self, bench: Bench, dialogs: Dialogs) -> None:
+        super().__init__()
+        self._bench, self._dialogs = bench, dialogs
+        self._conditions: dict[QAction, _When] = {}
+        self._icons = {False: icon("play", BLUE), True: icon("pause", BLUE)}
+        self._add_opening()
+        self._add_exporting()
+        self._add_scanning()
+        self._add_replaying()
+        self._add_viewing()
+        for signal in (bench.changed, bench.player.moved):
+            signal.connect(self._follow)
+        self._follow()
+
+    def _add(
+        self, text: str, keys: str, tip: str, work: _When | None, when: _When | None = None
+    ) -> QAction:
+        action = QAction(text, self)
+        action.setShortcut(keys)
+        action.setToolTip(f"{tip} ({keys})" if keys else tip)
+        if work:
+            action.triggered.connect(lambda: work())
+        if when:
+            self._conditions[action] = when
+        return action
+
+    def _idle(self) -> bool:
+        return not self._bench.busy
+
+    def _add_opening(self) -> None:
+        add, bench, dialogs, idle = self._add, self._bench, self._dialogs, self._idle
+
+        def demo(name: str) -> None:
+            bench.background.run(
+                lambda: RigDraft.open(shipped_rigs()[name]).for_demo(),
+                lambda draft: bench.demo(draft, Emulation()),
+            )
+
+        rigs = {name: tip for name, tip in _RIGS.items() if name in shipped_rigs()}
+        self.demos = [
+            add(f"{name.capitalize()} demo", "", tip, partial(demo, name), idle)
+            for name, tip in rigs.items()
+        ]
+        self.new_rigs = [
+            add(f"New {name} rig", "", tip, partial(dialogs.new_rig, name), idle)
+            for name, tip in rigs.items()
+        ]
+        self.open_rig = add(
+            "Open a ri&g…", "Ctrl+Shift+O", "A rig's YAML file", dialogs.open_rig, idle
+        )
+        self.open_session = add(
+            "&Open a recording…", "Ctrl+O", "A session's folder", dialogs.open_session, idle
+        )
+        self.import_files = add(
+            "&Import…", "Ctrl+I", "Make a session of another tool's capture", dialogs.import_, idle
+        )
+        self.start_page = add(
+            "&Start page", "Ctrl+W", "Close what is open", partial(bench.use_rig, None), idle
+        )
+
+    def _add_exporting(self) -> None:
+        add, bench, dialogs = self._add, self._bench, self._dialogs
+
+        def recorded() -> bool:
+            return bool(bench.player.replay) and self._idle()
+
+        self.export_picture = add(
+            "&Picture…", "Ctrl+P", "The images as they are shown", None, lambda: bench.viewer.folder
+        )
+        self.export_image = add(
+            "&Image and targets…",
+            "Ctrl+T",
+            "This image as .npz, .png and a table of targets",
+            dialogs.export_image,
+            recorded,
+        )
+        self.export_data = add(
+            "&Data…", "Ctrl+E", "The echoes, for other programs", dialogs.export_data, recorded
+        )
+        self.export_video = add(
+            "&Video…", "Ctrl+Shift+E", "The replay as a GIF or WebP", dialogs.export_video, recorded
+        )
+
+    def _add_scanning(self) -> None:
+        add, bench, scanner = self._add, self._bench, self._bench.scanner
+
+        def ready() -> bool:
+            return scanner.ready and self._idle()
+
+        self.edit_rig = add(
+            "&Edit…",
+            "Ctrl+G",
+            "Every setting of the rig",
+            self._dialogs.edit_rig,
+            lambda: scanner.draft,
+        )
+        self.check = add(
+            "&Connect", "F4", "Check each device, as `mmsar doctor`", bench.check, ready
+        )
+        self.calibrate = add(
+            "Ca&librate…",
+            "",
+            "Measure the rig's errors in a recording",
+            self._dialogs.calibrate,
+            self._idle,
+        )
+        self.home = add(
+            "&Home",
+            "Ctrl+H",
+            "Run the rail to its switch",
+            bench.jogger.home,
+            lambda: ready() and "rail" in scanner.device_names,
+        )
+        self.scan = add("&Scan", "F5", "Connect the rig and scan", bench.scan, ready)
+        self.resume = add(
+            "Res&ume",
+            "Shift+F5",
+            "Go on with the raster that was stopped",
+            partial(bench.scan, resume=True),
+            lambda: ready() and bench.resumable,
+        )
+        self.record = add(
+            "&Record",
+            "Ctrl+R",
+            "Keep this scan from its first frame, and later ones",
+            lambda: bench.record(self.record.isChecked()),
+            lambda: scanner.draft,
+        )
+        self.record.setCheckable(True)
+        self.stop = add(
+            "S&top",
+            "Esc",
+            "Stop the scan, the rail, a command or the replay",
+            bench.stop,
+            lambda: bench.busy or bench.player.playing,
+        )
+        self.stop.setShortcutContext(Qt.ShortcutContext.ApplicationShortcut)
+        self.scan.setIcon(icon("play", GREEN))
+        self.record.setIcon(icon("record", RED))
+        self.stop.setIcon(icon("stop", RED))
+
+    def _add_replaying(self) -> None:
+        player = self._bench.player
+        add = partial(self._add, when=lambda: player.replay)
+        self.play = add(
+            "&Play or pause",
+            "Space",
+            "Play or pause the recording",
+            lambda: player.pause() if player.playing else player.play(),
+        )
+        self.back = add("Step &back", ",", "One frame back", partial(player.step, -1))
+        self.forward = add("Step &forward", ".", "One frame on", partial(player.step, 1))
+        self.back.setIcon(icon("back", BLUE))
+        self.forward.setIcon(icon("forward", BLUE))
+
+    def _add_viewing(self) -> None:
+        self.ruler = self._add("&Ruler", "Ctrl+M", "Measure between two clicks", None)
+        self.ruler.setCheckable(True)
+        self.fit = self._add("&Fit", "Ctrl+0", "Undo any zoom", None)
+        self.reset_layout = self._add("Reset the &layout", "", "Put the docks back", None)
+
+    def _follow(self) -> None:
+        for action, when in self._conditions.items():
+            action.setEnabled(bool(when()))
+        self.record.setChecked(self._bench.scanner.record)
+        wanted = self._icons[self._bench.player.playing]
+        if self.play.icon().cacheKey() != wanted.cacheKey():
+            self.play.setIcon(wanted)

@@ -1,0 +1,43 @@
+"""Short jobs that touch the disk, kept off the window's thread."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Signal
+
+from mmsar.configs.errors import describe
+
+_Outcome = TypeVar("_Outcome")
+
+
+class Background(QObject):
+    """Jobs run in order, and their outcomes are delivered on the window's thread."""
+
+    _finished = Signal(object)
+
+    def __init__(self, failed: Callable[[str], None]) -> None:
+        super().__init__()
+        self._failed, self._pool = failed, ThreadPoolExecutor(1, "background")
+        self.pending = 0
+        self._finished.connect(self._deliver)
+
+    def run(
+        self,
+        work: Callable[[], _Outcome],
+        then: Callable[[_Outcome], object] = lambda _: None,
+        failed: Callable[[str], object] | None = None,
+    ) -> None:
+        def job() -> None:
+            try:
+                self._finished.emit(partial(then, work()))
+            except Exception as error:
+                self._finished.emit(partial(failed or self._failed, describe(error)))
+
+        self.pending += 1
+        self._pool.submit(job)
+
+    def _deliver(self, outcome: Callable[[], None]) -> None:
+        self.pending -= 1
+        outcome()

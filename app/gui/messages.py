@@ -1,0 +1,30 @@
+"""What the user must be told: one error, else one success, else one notice."""
+
+from PySide6.QtCore import QObject, Signal
+
+
+class Messages(QObject):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.error: str | None = None
+        self.success: str | None = None
+        self.notice: str | None = None
+
+    def fail(self, error: str | None) -> None:
+        self.error, self.success = error, None
+        self.changed.emit()
+
+    def succeed(self, success: str) -> None:
+        self.error, self.success = None, success
+        self.changed.emit()
+
+    def note(self, notice: str | None) -> None:
+        if notice != self.notice:
+            self.notice = notice
+            self.changed.emit()
+
+    def clear(self) -> None:
+        self.notice = None
+        self.fail(None)

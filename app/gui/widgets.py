@@ -1,0 +1,184 @@
+"""Small pieces that many panels are built from."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QColor, QFontDatabase, QPalette
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFileDialog,
+    QFormLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPlainTextEdit,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+_Box = TypeVar("_Box", bound=QBoxLayout)
+_Widget = TypeVar("_Widget", bound=QWidget)
+Part = QWidget | QLayout | None  # None is a stretch
+Asking = Literal["file", "files", "folder", "new"]
+_UNITS = {
+    "mm_s2": "mm/s²",
+    "mm_s": "mm/s",
+    "mhz_us": "MHz/µs",
+    **{unit.lower(): unit for unit in ("GHz", "ksps", "ms", "s", "mm", "m", "dB", "GiB", "deg")},
+    "us": "µs",
+}
+
+
+class Text(QLabel):
+    """Never markup, whatever a file's name or a device has said."""
+
+    def __init__(self, text: str = "", wrap: bool = False, faint: bool = False) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setText(text)
+        self.setWordWrap(wrap)
+        self._colour: str | None = None
+        if wrap:  # a long path must not widen the panel
+            self.setMinimumWidth(1)
+            self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        if faint:
+            self.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+
+    def say(self, text: str, colour: str | None = None) -> None:
+        self.setText(text)
+        if colour != self._colour:
+            self._colour, palette = colour, QPalette()
+            if colour:
+                palette.setColor(QPalette.ColorRole.WindowText, QColor(colour))
+            self.setPalette(palette)
+
+    def heading(self, scale: float = 1) -> "Text":
+        font = self.font()
+        font.setBold(True)
+        font.setPointSizeF(font.pointSizeF() * scale)
+        self.setFont(font)
+        return self
+
+    def clipped(self) -> "Text":
+        """Takes the room that there is, so that a new text moves nothing."""
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        return self
+
+
+class Log(QPlainTextEdit):
+    def __init__(self, placeholder: str) -> None:
+        super().__init__(readOnly=True, placeholderText=placeholder, maximumBlockCount=2000)
+        self.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+
+    def add(self, text: str) -> None:
+        self.moveCursor(self.textCursor().MoveOperation.End)
+        self.insertPlainText(text)
+        self.ensureCursorVisible()
+
+
+def _filled(box: _Box, parts: tuple[Part, ...], margin: int) -> _Box:
+    box.setContentsMargins(margin, margin, margin, margin)
+    for part in parts:
+        if isinstance(part, QWidget):
+            box.addWidget(part)
+        elif part is None:
+            box.addStretch()
+        else:
+            box.addLayout(part)
+    return box
+
+
+def row(*parts: Part, margin: int = 0) -> QHBoxLayout:
+    return _filled(QHBoxLayout(), parts, margin)
+
+
+def column(*parts: Part, margin: int = 0) -> QVBoxLayout:
+    return _filled(QVBoxLayout(), parts, margin)
+
+
+def form(margin: int = 0) -> QFormLayout:
+    layout = QFormLayout(fieldGrowthPolicy=QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setVerticalSpacing(4)
+    return layout
+
+
+def holder(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def scrolled(widget: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    area.setWidget(widget)
+    return area
+
+
+def label_of(name: str) -> str:
+    """For a key that ends in its unit."""
+    ending = next((ending for ending in _UNITS if name.endswith(f"_{ending}")), None)
+    words = name.removesuffix(f"_{ending}").replace("_", " ").capitalize()
+    return f"{words} ({_UNITS[ending]})" if ending else words
+
+
+def tipped(widget: _Widget, tip: str) -> _Widget:
+    widget.setToolTip(tip)
+    return widget
+
+
+def button(text: str, work: Callable[[], object], tip: str = "") -> QPushButton:
+    made = tipped(QPushButton(text, autoDefault=False), tip)
+    made.clicked.connect(lambda: work())
+    return made
+
+
+def button_for(action: QAction) -> QToolButton:
+    made = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextOnly)
+    made.setDefaultAction(action)
+    made.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+    return made
+
+
+def ask_paths(
+    parent: QWidget,
+    title: str,
+    asking: Asking,
+    then: Callable[..., object],
+    start: Path | None = None,
+    kinds: tuple[str, ...] = (),
+    replaces: bool = False,
+) -> None:
+    """Calls then(*paths). It is not modal, so Stop stays within reach.
+
+    `kinds` are filters such as "Pictures (*.png)"; a new name without a suffix gets the filter's.
+    """
+    dialog, mode = QFileDialog(parent, title), QFileDialog.FileMode
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    modes = {"file": mode.ExistingFile, "files": mode.ExistingFiles, "folder": mode.Directory}
+    dialog.setFileMode(modes.get(asking, mode.AnyFile))
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly, asking == "folder")
+    if start:
+        dialog.setDirectory(str(start.parent if asking == "new" else start))
+    if kinds:
+        dialog.setNameFilters(kinds)
+    if asking == "new":
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not replaces)
+        dialog.selectFile(start.name if start else "")
+        dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(_suffix(kind)))
+        dialog.setDefaultSuffix(_suffix(kinds[0]) if kinds else "")
+    dialog.accepted.connect(lambda: then(*map(Path, dialog.selectedFiles())))
+    dialog.show()
+
+
+def _suffix(kind: str) -> str:
+    return kind.partition("*.")[2].split()[0].rstrip(")")

@@ -1,0 +1,212 @@
+"""How quick the window is: python benchmarks/window.py [SESSION]
+
+Each figure comes from a process of its own. Without a display, set QT_QPA_PLATFORM=offscreen.
+With a session, only the time to open and show that one is measured.
+"""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+TICK_MS = 2
+
+
+def first_window_s():
+    """From starting the process to the start page's first paint."""
+    return _probe("start")["seconds"]
+
+
+def open_session_s(session, cold=False):
+    """Until its image is painted: from the start page or, if cold, from starting the process."""
+    return _probe("cold" if cold else "open", session)["seconds"]
+
+
+def demo(rig="rail", seconds=20):
+    """Start a demo, watch, stop, scrub, change method, replay and open dialogs.
+
+    Gives each live image's time from packet to pixel, and the longest stall in each stage.
+    """
+    return _probe("demo", rig, seconds)
+
+
+def large_session(folder, size_bytes=5 * 10**9):
+    """An emulated pass, repeated. The index and the rail's log are whole; most frames are holes."""
+    import numpy as np
+
+    from mmsar.app.session import format as layout
+    from mmsar.app.session.reader import Session
+
+    capture = ["capture", "rail", "--emulate", "--out", folder]
+    subprocess.run([sys.executable, "-m", "mmsar.app", *capture], check=True, capture_output=True)
+    one = Session(folder)
+    chirp, samples = one.rig.chirp, one.raw(0, one.frames)
+    copies = np.arange(-(-size_bytes // len(samples)))[:, None]
+    numbers = copies * (one.frames + 20)
+    index, rail = (np.tile(records, (len(copies), 1)) for records in (one.index, one.rail))
+    for records, name, shift in (
+        (index, "number", numbers),
+        (index, "time_s", numbers * chirp.frame_period_s),
+        (index, "mover_records", copies * len(one.rail)),
+        (rail, "scan_pass", copies),
+        (rail, "sent_s", numbers * chirp.frame_period_s),
+        (rail, "received_s", numbers * chirp.frame_period_s),
+    ):
+        records[name] = records[name] + shift
+    index.tofile(folder / layout.INDEX)
+    rail.tofile(folder / layout.RAIL)
+    with (folder / layout.FRAMES).open("r+b") as frames:
+        frames.seek((len(copies) - 1) * len(samples))
+        frames.write(samples)
+    return folder
+
+
+def _probe(*arguments):
+    command = [sys.executable, __file__, "--probe", time.perf_counter(), *arguments]
+    done = subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+class _Probe:
+    """Runs one script in the window. A script yields what it waits for."""
+
+    def __init__(self, window, started_s, script, arguments):
+        from PySide6.QtCore import Qt, QTimer
+
+        self.window, self.bench, self.started_s = window, window.bench, started_s
+        self.found, self.stage = {"stalls_s": {}, "latencies_s": []}, None
+        self.painted_s = self._ticked_s = None
+        window.workspace.image.painted.connect(self._painted)
+        self._steps = getattr(self, script)(*arguments)
+        self._condition = next(self._steps)
+        timer = QTimer(window, interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
+        timer.timeout.connect(self._tick)
+        timer.start()
+
+    def start(self):
+        from PySide6.QtCore import QObject
+
+        class Watcher(QObject):
+            painted = False
+
+            def eventFilter(self, _, event):
+                self.painted |= event.type() == event.Type.Paint
+                return False
+
+        self.bench.warm_up()
+        self.window.start_page.installEventFilter(watcher := Watcher())
+        yield lambda: watcher.painted
+        self.found["seconds"] = time.perf_counter() - self.started_s
+
+    def open(self, session):
+        yield from self.start()
+        yield lambda: self.bench.settled
+        self.started_s = time.perf_counter()
+        yield from self.cold(session)
+
+    def cold(self, session):
+        self.bench.open(Path(session))
+        yield lambda: self.painted_s
+        self.found["seconds"] = self.painted_s - self.started_s
+
+    def demo(self, rig, seconds):
+        window, bench = self.window, self.bench
+        yield from self.start()
+        self.stage = "start"
+        next(demo for demo in window.orders.demos if rig in demo.text().lower()).trigger()
+        yield lambda: self.painted_s
+        self.stage = "scan"
+        yield self._after(float(seconds))
+        self.stage = "stop"
+        window.orders.stop.trigger()
+        yield lambda: bench.settled
+        self.stage = "scrub"
+        scrubber = window.timeline.scrubber
+        for step in range(50):
+            scrubber.setValue(scrubber.maximum() * step // 50)
+            yield self._after(0.02)
+        self.stage = "method"
+        window.workspace.imaging.method.textActivated.emit("bp" if rig == "rail" else "rma")
+        yield lambda: bench.settled
+        self.stage = "replay"
+        bench.player.seek(0)
+        window.orders.play.trigger()
+        yield self._after(2)
+        window.orders.stop.trigger()
+        for name, order in {
+            "rig form": window.orders.edit_rig,
+            "import form": window.orders.import_files,
+            "file dialog": window.orders.open_session,
+        }.items():
+            self.stage = name
+            order.trigger()
+            yield self._after(0.5)
+
+    def _after(self, seconds):
+        due_s = time.perf_counter() + seconds
+        return lambda: time.perf_counter() > due_s
+
+    def _painted(self):
+        self.painted_s = self.painted_s or time.perf_counter()
+        if self.stage == "scan" and self.window.status.last_latency_s:
+            self.found["latencies_s"].append(self.window.status.last_latency_s)
+
+    def _tick(self):
+        now_s, stalls_s = time.perf_counter(), self.found["stalls_s"]
+        if self.stage:
+            stalls_s[self.stage] = max(stalls_s.get(self.stage, 0), now_s - self._ticked_s)
+        self._ticked_s = now_s
+        if self._condition and self._condition():
+            self._condition = next(self._steps, None)
+        self.found["problem"] = self.bench.messages.error or self.bench.viewer.problem
+        if not self._condition or self.found["problem"]:
+            self.window.leave()
+
+
+def _run_probe(started_s, script, *arguments):
+    import mmsar.app.cli
+    import mmsar.app.commands.gui  # noqa: F401 - all that `mmsar gui` imports
+    from mmsar.app.gui.start import show
+
+    def begin(window):
+        window.unattended = False  # the script says when to close
+        probes.append(_Probe(window, float(started_s), script, arguments))
+
+    probes = []
+    with TemporaryDirectory() as folder:
+        show(begin, recordings=Path(folder), unattended=True)
+    if problem := probes[0].found["problem"]:
+        raise SystemExit(problem)
+    print(json.dumps(probes[0].found))
+
+
+def _report_opening(name, session):
+    warm_s, cold_s = open_session_s(session), open_session_s(session, cold=True)
+    print(f"{name}: shown {warm_s:.2f} s after opening, {cold_s:.2f} s from a new process")
+
+
+def main():
+    import numpy as np
+
+    print(f"first window: {np.median([first_window_s() for _ in range(3)]):.2f} s")
+    found = demo()
+    middle, high, worst = np.percentile(found["latencies_s"], [50, 95, 100]) * 1e3
+    print(
+        f"packet to pixel, {len(found['latencies_s'])} images: median {middle:.0f} ms, "
+        f"95th percentile {high:.0f} ms, worst {worst:.0f} ms"
+    )
+    stalls = (f"{stage} {stall_s * 1e3:.0f}" for stage, stall_s in found["stalls_s"].items())
+    print(f"longest stall in ms: {', '.join(stalls)}")
+    with TemporaryDirectory() as folder:
+        _report_opening("5 GB session", large_session(Path(folder) / "large"))
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--probe"]:
+        _run_probe(*sys.argv[2:])
+    elif sys.argv[1:]:
+        _report_opening(sys.argv[1], sys.argv[1])
+    else:
+        main()

@@ -1,0 +1,110 @@
+"""Work the window as a user does: by clicks and keys."""
+
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit, QMenu, QTabBar
+
+PATIENCE_MS = 120_000
+LEFT = Qt.MouseButton.LeftButton
+
+
+class User:
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window = qtbot, window
+        self.bench, self.space, self.orders = window.bench, window.workspace, window.orders
+
+    def wait(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+    def settle(self):
+        self.wait(lambda: self.bench.settled)
+
+    def watch(self, frame):
+        self.wait(lambda: self.picture and self.picture.view.frame >= frame)
+
+    @property
+    def picture(self):
+        return self.bench.viewer.picture
+
+    @property
+    def told(self):
+        return self.window.banner.text.text() if self.window.banner.isVisible() else ""
+
+    def click(self, target, within=None):
+        """A widget, or the text of a button that is on show."""
+        if isinstance(target, str):
+            QApplication.processEvents()
+            buttons = (within or self.window).findChildren(QAbstractButton)
+            (target,) = (
+                b for b in buttons if b.isVisible() and b.text().replace("&", "") == target
+            )
+        self.wait(target.isEnabled)
+        QTest.mouseClick(target, LEFT)
+
+    def menu(self, *names):
+        """Each name is the beginning of an entry."""
+        owner = self.window.menuBar()
+        for name in names:
+            (action,) = (a for a in owner.actions() if a.text().replace("&", "").startswith(name))
+            self.wait(action.isEnabled)
+            QTest.mouseClick(owner, LEFT, pos=owner.actionGeometry(action).center())
+            owner = action.menu()
+            if isinstance(owner, QMenu):
+                self.wait(owner.isVisible)
+
+    def tab(self, title, within=None):
+        for bar in (within or self.window).findChildren(QTabBar):
+            for n in range(bar.count()):
+                if bar.isVisible() and bar.tabText(n) == title:
+                    return QTest.mouseClick(bar, LEFT, pos=bar.tabRect(n).center())
+        raise AssertionError(f"no tab {title}")
+
+    def choose(self, combo, text):
+        QTest.mouseClick(combo, LEFT)
+        view = combo.view()
+        self.wait(view.isVisible)
+        view.setCurrentIndex(
+            view.model().index(combo.findText(text, Qt.MatchFlag.MatchStartsWith), 0)
+        )
+        QTest.keyClick(view, Qt.Key.Key_Return)
+
+    def type(self, field, text, enter=False):
+        field.selectAll()
+        QTest.keyClick(field, Qt.Key.Key_Delete)
+        QTest.keyClicks(field, str(text))
+        if enter:
+            QTest.keyClick(field, Qt.Key.Key_Return)
+
+    def press(self, key):
+        self.window.activateWindow()
+        self.wait(self.window.isActiveWindow)
+        QTest.keyClick(self.window, key)
+
+    def dialog(self, kind):
+        def shown():
+            return [found for found in self.window.findChildren(kind) if found.isVisible()]
+
+        self.wait(shown)
+        return shown()[0]
+
+    def name(self, path):
+        """Answers the file dialog."""
+        field = self.dialog(QFileDialog).findChild(QLineEdit, "fileNameEdit")
+        field.setText(str(path))
+        QTest.keyClick(field, Qt.Key.Key_Return)
+
+    def pixel(self, point):
+        """Of a point of the method's image."""
+        side = self.space.image.sides[1]
+        QApplication.processEvents()
+        return side.viewport(), side.mapFromScene(side.box.mapViewToScene(QPointF(*point)))
+
+    def click_image(self, point):
+        viewport, place = self.pixel(point)
+        QTest.mouseMove(viewport, place)
+        QTest.mouseClick(viewport, LEFT, pos=place)
+
+    def scrub(self, share):
+        scrubber = self.window.timeline.scrubber
+        QTest.mouseClick(scrubber, LEFT, pos=QPoint(round(share * scrubber.width()), 12))
+        self.settle()

@@ -1,0 +1,116 @@
+"""The window's commands from outside, and the parts of it that need no screen."""
+
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import psutil
+import pytest
+from PIL import Image, ImageSequence
+
+from mmsar.app.gui.peaks import cuts_through, find_peak
+from mmsar.app.gui.picture import Picture
+from mmsar.app.gui.projection import Plane
+from mmsar.app.gui.rig_draft import RigDraft
+from mmsar.app.session.reader import Session
+from mmsar.app.view import View
+from mmsar.configs.rig import load_rig
+from mmsar.models.planar.image import PlanarImage
+
+
+def test_the_demo_ends_by_itself(mmsar, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "settings"))
+    shot, kept = tmp_path / "window.png", tmp_path / "kept"
+    said = mmsar("demo", "--frames", 25, "--screenshot", shot, "--recordings", kept)
+    assert said.startswith("25 frames, 0 bytes lost")
+    width, height = Image.open(shot).size
+    assert 1280 <= width <= 1366
+    assert height <= 720  # leaves room for a title bar
+    assert list(tmp_path.iterdir()) == [shot]
+
+
+def test_a_fault_ends_the_demo_with_its_message(mmsar, tmp_path):
+    fault = ("--fault", "limit_switch_at=5")
+    mmsar("demo", "--frames", 500, *fault, "--recordings", tmp_path, fails="limit switch")
+
+
+def test_a_signal_closes_the_window_and_leaves_no_process(spawn, eventually, tmp_path):
+    window = spawn("demo", "--recordings", tmp_path)
+    eventually(lambda: any(path.stat().st_size for path in tmp_path.glob("*/frames.bin")))
+    children = psutil.Process(window.pid).children(recursive=True)
+    window.send_signal(signal.SIGTERM)
+    said, complaint = window.communicate(timeout=120)
+    assert (window.returncode, complaint) == (0, "")
+    assert "bytes lost" in said
+    eventually(lambda: not any(c.is_running() and c.status() != "zombie" for c in children))
+
+
+def test_the_windows_process_loads_no_imager():
+    heavy = {"numba", "scipy", "onnxruntime", "matplotlib"}
+    program = (
+        "import sys; from mmsar.app.commands import demo, gui, replay; "
+        f"import mmsar.app.gui.window; sys.exit(sorted({heavy} & set(sys.modules)) or 0)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_video_lasts_as_long_as_the_replay(mmsar, recorded, tmp_path):
+    video = tmp_path / "scan.gif"
+    mmsar("replay", recorded, "--headless", "--video", video, "--speed", 0.5, "--every", 4)
+    with Image.open(video) as pictures:
+        waits_ms = [p.info["duration"] for p in ImageSequence.Iterator(pictures)]
+    assert len(waits_ms) > 5
+    span_s = np.ptp(Session(recorded).index["time_s"])
+    assert sum(waits_ms[:-1]) * 1e-3 == pytest.approx(2 * span_s, rel=0.3)
+    mmsar("replay", recorded, "--headless", "--video", video, fails="never overwritten")
+
+
+def test_replay_at_a_depth(mmsar, recorded, tmp_path):
+    mmsar("replay", recorded, "--headless", "--at", 30, "--depth", 1.2, "--out", tmp_path)
+    assert np.load(tmp_path / "frame_000030.npz")["depth_m"] == 1.2
+    mmsar("replay", recorded, "--headless", "--at", 9999, "--out", tmp_path, fails="Choose 0 to")
+    mmsar("replay", recorded, "--video", tmp_path / "a.gif", fails="--headless goes together")
+
+
+def test_notes_are_only_ever_added_to(mmsar, recorded, tmp_path):
+    copy = shutil.copytree(recorded, tmp_path / "copy")
+    (copy / "notes.txt").write_bytes(b"\xef\xbb\xbffrom an editor")
+    mmsar("note", copy, "plate at 30 cm, 20 °C")
+    first, second = mmsar("note", copy).splitlines()
+    assert first == "from an editor"
+    assert second.endswith("plate at 30 cm, 20 °C")
+    mmsar("note", tmp_path, "lost", fails="not a session")
+
+
+@pytest.mark.parametrize("text", ["COM4 # no comment", "a: b", "010", "*x", "[", "null!", "1e3"])
+def test_what_is_typed_into_a_rig_stays_text(text):
+    assert RigDraft.open("rail").changed(("radar", "port"), text).rig().radar.port == text
+
+
+def test_a_rig_saved_elsewhere_keeps_its_spelling_and_finds_its_files(tmp_path):
+    (tmp_path / "bias.yaml").write_text("range_bias_mm: 33")
+    text = RigDraft.open("rail").content.decode().replace("length_mm", "Length-MM")
+    text = text[: text.index("calibration:")] + "calibration: bias.yaml # measured in May\n"
+    (tmp_path / "rig.yaml").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
+    draft = RigDraft.open(tmp_path / "rig.yaml").changed(("mover", "length_mm"), "450")
+    saved = draft.changed(("imaging", "aperture_mm"), "100").save(tmp_path / "other" / "rig.yaml")
+    rig = load_rig(saved.path)
+    assert (rig.mover.length_mm, rig.imaging.aperture_mm) == (450, 100)
+    assert rig.calibration.range_bias_mm == 33
+    assert b"Length-MM: 450" in saved.content
+    assert b"# measured in May" in saved.content
+
+
+def test_a_cut_gives_the_half_power_width():
+    x_m, y_m = np.arange(200) * 1e-3, np.arange(100) * 1e-3
+    image = np.abs(np.outer(np.sinc((x_m - 0.05) / 0.01), np.sinc((y_m - 0.07) / 0.02)))
+    image[150, 20] = 2
+    view = View(0, 0, 0, None, PlanarImage(image, x_m, y_m, 0.3), False)
+    picture = Picture(view, "rma", Plane((x_m, y_m)), (None, None), 0)
+    assert find_peak(picture, None) == (150, 20)
+    peak = find_peak(picture, (0.053, 0.066))
+    assert peak == (50, 70)
+    widths_m = [cut.width_m for cut in cuts_through(picture, image, peak)]
+    assert widths_m == pytest.approx([0.886 * 0.01, 0.886 * 0.02], rel=0.01)
