@@ -163,7 +163,7 @@ def highest(seconds, xwr_python=None):
         best = result
         if result.packets_s < 0.9 * packets_s:
             break
-    return best, "the sender is no faster"
+    return best, "no faster rate was sent"
 
 
 def main():

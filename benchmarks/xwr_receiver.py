@@ -8,6 +8,7 @@ import socket
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,9 +31,9 @@ with suppress(PermissionError):
     card.data_socket.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, BUFFER_BYTES)
 print("listening on {}:{}".format(*card.data_socket.getsockname()), flush=True)
 whole = 0
-with Path(sys.argv[1]).open("wb", buffering=0) as file:
+with Path(sys.argv[1]).open("wb", buffering=0) as file, ThreadPoolExecutor(1) as writer:
     threading.Thread(target=sync, args=(file,), daemon=True).start()
     for frame in card.stream([int(sys.argv[2]) // 2]):
-        file.write(frame.data)
+        writer.submit(file.write, frame.data)  # on a thread of its own, as mmsar writes
         whole += frame.complete
 print(whole)

@@ -99,13 +99,16 @@ def silent(device):
     return lambda scan: setattr(getattr(scan.bench, device), "silent", True)
 
 
-def signalled(name):
-    return lambda scan: scan.process.send_signal(getattr(signal, name))
+def survived(*strikes, ending=signal.SIGINT):
+    """Faults after which the scan goes on share one scan, which a signal ends."""
 
+    def strike(scan):
+        for each in strikes:
+            each(scan)
+            scan.go_on()
+        scan.process.send_signal(ending)
 
-def survived(scan):
-    scan.go_on(60)
-    scan.process.send_signal(signal.SIGINT)
+    return strike
 
 
 def garbage(*devices):
@@ -115,10 +118,6 @@ def garbage(*devices):
             for device in devices:
                 getattr(scan.bench, device).send(rng.randbytes(300).decode("latin-1"))
             time.sleep(0.03)
-            if scan.process.poll() is not None:
-                return
-        if "board" not in devices:
-            survived(scan)
 
     return strike
 
@@ -140,7 +139,7 @@ def false_datagrams(scan):
                 other.sendto(protocol.reply(Command.STATUS, Status.DDR_FULL), address)
                 other.sendto(protocol.data_packet(n + 1, n * 1456, b"\x7f" * 1456), address)
             time.sleep(0.002)
-    survived(scan)
+    scan.go_on()
     session = Session(scan.out)
     assert b"\x7f" * 16 not in session.raw(0, session.frames)
 
@@ -159,7 +158,7 @@ def stalled_disk(scan):
 
 def clock_step(scan):
     (scan.folder / "clock").touch()
-    survived(scan)
+    scan.go_on()
     session = Session(scan.out)
     for times_s in (session.index["time_s"], session.poses["time_s"], session.rail["sent_s"]):
         assert np.abs(np.diff(times_s)).max(initial=0) < 60
@@ -171,8 +170,13 @@ def dead_radar(scan):
 
 
 FAULTS = {
-    "Ctrl-C": Fault(signalled("SIGINT"), None),
-    "SIGTERM": Fault(signalled("SIGTERM"), None, "amc4030"),
+    "garbage, false datagrams, clock step, Ctrl-C": Fault(
+        survived(garbage("radar", "rail"), false_datagrams, clock_step), None
+    ),
+    "amc4030 garbage, SIGTERM": Fault(
+        survived(garbage("rail"), ending=signal.SIGTERM), None, "amc4030"
+    ),
+    "tracker garbage, clock step": Fault(survived(garbage("tracker"), clock_step), None, "hand"),
     "full disk": Fault(full_disk, "Cannot write to"),
     "filling disk": Fault(lambda scan: (scan.folder / "filling").touch(), "nearly full"),
     "slow disk": Fault(stalled_disk, "too slow"),
@@ -186,13 +190,7 @@ FAULTS = {
     ),
     "tracker unplugged": Fault(unplugged("tracker"), "No poses from the T265", "hand"),
     "tracker silent": Fault(silent("tracker"), "stopped sending poses", "hand"),
-    "garbage from radar and grbl": Fault(garbage("radar", "rail"), None),
-    "garbage from amc4030": Fault(garbage("rail"), None, "amc4030"),
-    "garbage from tracker": Fault(garbage("tracker"), None, "hand"),
-    "garbage from cascade": Fault(garbage("board"), "cascade's control", "hand", "board"),
-    "false datagrams": Fault(false_datagrams, None),
-    "clock step on the rail": Fault(clock_step, None),
-    "clock step by hand": Fault(clock_step, None, "hand"),
+    "cascade garbage": Fault(garbage("board"), "cascade's control", "hand", "board"),
 }
 for model in ("grbl", "amc4030"):
     FAULTS |= {
@@ -222,8 +220,8 @@ def finish(scan, cut_off=""):
     message = scan.process.communicate(timeout=120)[1]
     bench = scan.bench
     assert cut_off == "rail" or not scan.rail_moves()
-    for device, activity in (("radar", "running"), ("board", "running")):
-        assert cut_off == device or not getattr(getattr(bench, device, None), activity, False)
+    for device in ("radar", "board"):
+        assert cut_off == device or not getattr(getattr(bench, device, None), "running", False)
     return message
 
 
