@@ -1,6 +1,7 @@
 """The image of a session at one of its frames: range and azimuth, or a plane."""
 
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import cast
 
@@ -13,7 +14,7 @@ from mmsar.app.session.scans import Scans
 from mmsar.app.session.sweeps import Sweep
 from mmsar.app.view import Choice, View
 from mmsar.configs.methods import LineMethod
-from mmsar.configs.movers import Hand
+from mmsar.configs.movers import Hand, Rail
 from mmsar.configs.rig import Rig
 from mmsar.models.arrays import Real
 from mmsar.models.devices import device
@@ -25,7 +26,7 @@ from mmsar.models.scan import Scan
 from mmsar.models.simulator import simulate
 
 _FOCUS_FRAMES = 24  # fewer are too short an aperture to focus
-_LOOK_BACK = (0, 1, 2, 4, 8, 16, 32, 64, 128)  # frames
+_LOOK_BACK = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256)  # frames
 _GATE_SLACK_M = 0.15  # this far from the gate's middle, an echo is 1 % weaker
 _PLANES = 41
 
@@ -83,12 +84,14 @@ class Imager:
         return image_volume(scan, self._gate_m + np.linspace(-half_m, half_m, _PLANES))
 
     def _latest(self, frame: int) -> tuple[int, Aperture]:
-        """Goes back over a ramp, or the first few frames of a sweep."""
-        least = _FOCUS_FRAMES if isinstance(self.rig.mover, Hand) else 1
-        for earlier in (frame - back for back in _LOOK_BACK if back <= frame):
-            if len(track := live_track(self.session, earlier)) >= least:
-                return earlier, track
-        return frame, live_track(self.session, frame)
+        """Goes back over a ramp or a sweep's first frames, and at the end over a broken-off pass."""
+        mover, frames = self.rig.mover, [frame - back for back in _LOOK_BACK if back <= frame]
+        track_at = cache(partial(live_track, self.session))
+        least: float = _FOCUS_FRAMES if isinstance(mover, Hand) else 1
+        if frame == self.session.frames - 1 and isinstance(mover, Hand | Rail) and not self.rig.raster:
+            least = 0.9 * max(len(track_at(earlier)) for earlier in frames)
+        chosen = next((earlier for earlier in frames if len(track_at(earlier)) >= least), frame)
+        return chosen, track_at(chosen)
 
     def _focuses(self, track: Aperture, last: bool) -> bool:
         if self.rig.method() != "ifnet":
@@ -115,6 +118,8 @@ def _image(
         return np.abs(spectrum.values), apply_method(spectrum, cast(LineMethod, rig.method()))
     method = rig.method() if focus else "rma"
     result = image_planar(scan, method, None if find_depth else depth_m)
+    if method == "bp":
+        return image_planar(scan, "rma", result.depth_m).image, result
     return result.image if method == "rma" else None, result
 
 

@@ -14,8 +14,9 @@ from mmsar.app.gui.peaks import cuts_through, find_peak
 from mmsar.app.gui.picture import Picture
 from mmsar.app.gui.projection import Plane
 from mmsar.app.gui.rig_draft import RigDraft
+from mmsar.app.imagers import Imager
 from mmsar.app.session.reader import Session
-from mmsar.app.view import View
+from mmsar.app.view import Choice, View
 from mmsar.configs.rig import load_rig
 from mmsar.models.planar.image import PlanarImage
 
@@ -74,6 +75,13 @@ def test_replay_at_a_depth(mmsar, recorded, tmp_path):
     mmsar("replay", recorded, "--video", tmp_path / "a.gif", fails="--headless goes together")
 
 
+def test_a_recording_that_was_broken_off_ends_on_its_last_full_aperture(mmsar, tmp_path):
+    mmsar("capture", "rail", "--emulate", "--frames", 56, "--out", tmp_path / "scan")
+    imager = Imager(tmp_path / "scan", Choice("bp"))
+    assert imager.still(55).covered_m > 0.2
+    assert imager.still(25).frame == 25
+
+
 def test_notes_are_only_ever_added_to(mmsar, recorded, tmp_path):
     copy = shutil.copytree(recorded, tmp_path / "copy")
     (copy / "notes.txt").write_bytes(b"\xef\xbb\xbffrom an editor")
@@ -101,6 +109,10 @@ def test_a_rig_saved_elsewhere_keeps_its_spelling_and_finds_its_files(tmp_path):
     assert rig.calibration.range_bias_mm == 33
     assert b"Length-MM: 450" in saved.content
     assert b"# measured in May" in saved.content
+
+    saved.path.write_bytes(saved.content.replace(b"speed_mm_s: 300", b"speed_mm_s: 200"))
+    rig = saved.changed(("mover", "length_mm"), "400").save(saved.path).rig()
+    assert (rig.mover.length_mm, rig.mover.speed_mm_s) == (400, 200)
 
 
 def test_a_cut_gives_the_half_power_width():

@@ -130,7 +130,7 @@ class Actions(QObject):
         )
         self.home = add(
             "&Home",
-            "Ctrl+H",
+            "",
             "Run the rail to its switch",
             bench.jogger.home,
             lambda: ready() and "rail" in scanner.device_names,

@@ -1,4 +1,4 @@
-"""An error or a notice, in words, across the top of the window."""
+"""An error or a notice, in words. It lies below the docks, so that it moves no button."""
 
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QWidget

@@ -104,17 +104,17 @@ class Bench(QObject):
         choice: Choice = _AS_THE_RIG_SAYS,
         frames: int | None = None,
     ) -> None:
-        if self._refuses():
-            return
+        def checked() -> None:
+            if self.scanner.draft is draft and self.scanner.ready:  # never a rig opened since
+                self.scan(frames)
+
         self.use_rig(draft, emulation, choice)
-        self.scanner.rig_changed.connect(
-            lambda: self.scan(frames) if self.scanner.ready else None,
-            Qt.ConnectionType.SingleShotConnection,
-        )
+        self.scanner.rig_changed.connect(checked, Qt.ConnectionType.SingleShotConnection)
 
     def scan(self, frames: int | None = None, resume: bool = False) -> None:
-        if (replay := self.player.replay) and replay.folder != self.scanner.recordings.latest:
-            self.viewer.choose(_AS_THE_RIG_SAYS)  # it was chosen for another recording
+        rig, replay, latest = self.scanner.rig, self.player.replay, self.scanner.recordings.latest
+        if rig and replay and (replay.folder, replay.rig.imaging) != (latest, rig.imaging):
+            self.viewer.choose(_AS_THE_RIG_SAYS)  # it was chosen for another kind of scan
         earlier = replay.folder if resume and replay else None
         self.jogger.release(lambda: self.scanner.start(self.viewer.choice, frames, earlier))
 

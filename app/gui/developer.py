@@ -78,7 +78,8 @@ class Developer:
             return Answer(wish, lost if wish.still else None, glance=glance)
         projection, panels = _lay_out(view, wish.fan, None if wish.still else self._picture)
         arrived_s = float(imager.session.index["time_s"][view.frame])
-        self._picture = Picture(view, imager.rig.method(), projection, panels, arrived_s)
+        method, earlier = imager.rig.method(), view.frame != frame
+        self._picture = Picture(view, method, projection, panels, arrived_s, earlier)
         return Answer(wish, None, where(imager.rig), self._picture, glance)
 
     def _newest(self, imager: Imager) -> int | None:

@@ -127,8 +127,9 @@ class ImageView(QWidget):
     def _display(self, picture: Picture) -> None:
         projection, result = picture.projection, picture.view.result
         targets = result.targets if isinstance(result, LineImage) else np.zeros((0, 3))
-        remark = "" if isinstance(result, LineImage) else f" at {result.depth_m * 1e3:.0f} mm"
-        self._entitle(picture.method, bool(remark), remark)
+        depth = "" if isinstance(result, LineImage) else f" at {result.depth_m * 1e3:.0f} mm"
+        when = f" (frame {picture.view.frame})" if picture.earlier else ""
+        self._entitle(picture.method, bool(depth), depth + when)
         if projection.labels != self._labels:
             self._labels = projection.labels
             self._measure([])
@@ -137,7 +138,7 @@ class ImageView(QWidget):
                 side.setAspectLocked(projection.true_aspect)
                 side.zoomed = False
         for side, panel in zip(self.sides, picture.panels, strict=True):
-            side.display(panel, self._style, steady=not remark)
+            side.display(panel, self._style, steady=not depth)
         self.sides[1].marks.setData(pos=[projection.to_screen((r, s)) for r, s, _ in targets])
         self._unpainted = picture
 

@@ -71,6 +71,7 @@ class Picture:
     projection: Projection
     panels: tuple[Panel | None, Panel | None]  # the conventional one, and the method's
     arrived_s: float  # the frame's time in the session's index
+    earlier: bool = False  # than the frame that was asked for
 
 
 @dataclass(frozen=True)

@@ -57,8 +57,10 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
 
     def name_axes(self, bottom: Label, left: Label) -> None:
         for side, (name, unit) in (("bottom", bottom), ("left", left)):
-            self.getAxis(side).enableAutoSIPrefix(unit == "m")
-            self.setLabel(side, name, units=unit)
+            if ((axis := self.getAxis(side)).labelText, axis.labelUnits) != (name, unit):
+                axis.enableAutoSIPrefix(unit == "m")
+                axis.setLabel(name, units=unit)
+                axis.resizeEvent()  # which centres the label
 
     def curve(self, colour: str, **looks: Any) -> Any:
         self.addItem(item := pg.PlotCurveItem(pen=pg.mkPen(colour), **looks))
@@ -145,6 +147,7 @@ class ColourBar(Plot):
         self._image.setRect(frame := QRectF(0, low, 1, span))
         self.setRange(frame, padding=0)
         self.setLabel("right", "dB re the peak" if style.decibels else "amplitude over the peak")
+        self.getAxis("right").resizeEvent()
 
     def fit(self) -> None:
         pass

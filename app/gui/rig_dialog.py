@@ -27,11 +27,10 @@ class RigDialog(QDialog):
         side = holder(column(Text("What follows").heading(), self.figures, self.verdict, None))
         side.setFixedWidth(360)
         self.save = button("Save", lambda: self._save(None), "Comments and other keys stay")
-        self.revert = button("Revert", self._revert, "Drop the changes that are not saved")
         buttons = row(
             button("List ports again", self._list_ports),
             None,
-            self.revert,
+            button("Reload", self._reload, "Read the file again, and drop unsaved changes"),
             self.save,
             button("Save as…", self._save_as),
             button("Close", self.close),
@@ -55,7 +54,6 @@ class RigDialog(QDialog):
             return
         self.setWindowTitle(f"Rig: {draft.title}")
         self.save.setEnabled(bool(draft.changes) and not draft.shipped)
-        self.revert.setEnabled(bool(draft.changes))
         problem = self._scanner.problem
         self.verdict.say(problem or "Within the hardware's limits.", RED if problem else GREEN)
         while self.figures.rowCount():
@@ -63,7 +61,7 @@ class RigDialog(QDialog):
         for name, value in self._scanner.plan.items():
             self.figures.addRow(Text(name.capitalize(), faint=True), Text(value, wrap=True))
 
-    def _revert(self) -> None:
+    def _reload(self) -> None:
         if draft := self._scanner.draft:
             self._bench.background.run(lambda: RigDraft.open(draft.path), self._scanner.edit)
 

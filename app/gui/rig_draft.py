@@ -93,18 +93,22 @@ class RigDraft:
                 raise MmsarError(str(error).replace(str(path), self.path.name)) from error
 
     def save(self, path: Path) -> "RigDraft":
-        """In another folder, the files that it names are given by their full paths."""
+        """In another folder, the files that it names are given by their full paths.
+
+        Saving in place also keeps what was written there since the file was opened.
+        """
         changes = dict(self.changes)
+        moved = path.absolute().parent != self.path.parent and not self.shipped  # those name none
         for key in _FILES:
-            if path.absolute().parent != self.path.parent and (name := self.text(key)):
+            if moved and (name := self.text(key)):
                 changes[key] = str(self.path.parent / Path(name).expanduser())
         yaml, text = YAML(), io.StringIO()
         yaml.preserve_quotes, yaml.width = True, 4096
-        document = yaml.load(self.content)
+        document = yaml.load((RigDraft.open(path) if path == self.path else self).content)
         for key in sorted(changes, key=len):
             _put(document, key, changes[key])
         yaml.dump(document, text)
-        with drafted(path) as draft:
+        with drafted(path.resolve()) as draft:
             draft.write_text(text.getvalue(), "utf-8")
         return RigDraft.open(path)
 

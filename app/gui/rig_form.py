@@ -3,18 +3,20 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
-from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QComboBox, QLineEdit, QStyle, QWidget
 
 from mmsar.app.gui.rig_draft import Key, RigDraft, as_text
 from mmsar.app.gui.scanner import Scanner
-from mmsar.app.gui.widgets import Text, form, label_of
+from mmsar.app.gui.widgets import Text, ask_paths, form, label_of
 from mmsar.configs.rig import Rig
 
-_FILES = {("chirp",): "a TI profile, in place of the keys", ("calibration",): "from Calibrate"}
+_FILES: dict[Key, str] = {("chirp",): "a TI profile, in place of the keys", ("calibration",): "from Calibrate, in place of the keys"}
 _BOUNDS = {"gt": "over", "ge": "at least", "lt": "under", "le": "at most"}
 
 
@@ -50,7 +52,7 @@ class RigForm(QWidget):
             while self._form.rowCount():
                 self._form.removeRow(0)
             if (self._section,) in _FILES:
-                self._add((self._section,), "File", _FILES[self._section,], QLineEdit())
+                self._add((self._section,), "File", _FILES[self._section,], self._file((self._section,)))
             self._add_section((self._section,), model, only)
         values: Any = self._scanner.rig.model_dump(mode="json") if self._scanner.rig else {}
         from_file = bool(draft.text((self._section,)))
@@ -58,7 +60,7 @@ class RigForm(QWidget):
             held = values
             for name in key:
                 held = held.get(name) if isinstance(held, dict) else None
-            _show(field, draft.text(key), "" if len(key) == 1 else as_text(held))
+            _show(field, draft.text(key), _FILES.get(key) or as_text(held))
             field.setEnabled(len(key) == 1 or not from_file)
 
     def _model(self, draft: RigDraft) -> type[BaseModel]:
@@ -80,9 +82,11 @@ class RigForm(QWidget):
                 options = [option for other in others for option in _names(other)]
             field: QLineEdit | QComboBox
             if name == "port" and info.annotation is str:
-                field = _combo(self._ports, editable=True)
+                field = _Combo(self._ports, editable=True)
+            elif Path in get_args(info.annotation):
+                field = self._file(key)
             else:
-                field = _combo(["", *options], editable=False) if options else QLineEdit()
+                field = _Combo(["", *options], editable=False) if options else QLineEdit()
             self._add(key, label_of(name), _tip(key, info), field)
 
     def _add(self, key: Key, label: str, tip: str, field: QLineEdit | QComboBox) -> None:
@@ -94,6 +98,13 @@ class RigForm(QWidget):
         field.setToolTip(tip)
         self.fields[key] = field
         self._form.addRow(label, field)
+
+    def _file(self, key: Key) -> QLineEdit:
+        line, icon = QLineEdit(), self.style().standardIcon(QStyle.StandardPixmap.SP_DirOpenIcon)
+        line.addAction(icon, QLineEdit.ActionPosition.TrailingPosition).triggered.connect(
+            lambda: ask_paths(self, ".".join(key), "file", lambda path: self._edit(key, str(path)))
+        )
+        return line
 
     def _edit(self, key: Key, text: str) -> None:
         assert self._scanner.draft
@@ -107,11 +118,14 @@ class RigForm(QWidget):
         self._scanner.edit(draft)
 
 
-def _combo(options: list[str], editable: bool) -> QComboBox:
-    combo = QComboBox(editable=editable, insertPolicy=QComboBox.InsertPolicy.NoInsert)
-    for option in options:
-        combo.addItem(option, option)
-    return combo
+class _Combo(QComboBox):
+    def __init__(self, options: list[str], editable: bool) -> None:
+        super().__init__(editable=editable, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        for option in options:
+            self.addItem(option, option)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling the form must not change the rig
 
 
 def _show(field: QLineEdit | QComboBox, text: str, held: str) -> None:

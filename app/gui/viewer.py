@@ -11,7 +11,7 @@ from mmsar.app.gui.player import Player
 from mmsar.app.gui.projection import Point
 from mmsar.app.gui.scanner import Scanner
 from mmsar.app.view import Choice
-from mmsar.configs.errors import MmsarError
+from mmsar.configs.methods import LINE_METHODS, PLANAR_METHODS
 from mmsar.configs.rig import Rig
 
 _SETTLE_MS = 250  # a volume takes long, so it waits until the user's hand rests
@@ -81,11 +81,11 @@ class Viewer(QObject):
         if self.folder and self.folder != self._folder:
             self._folder = self.folder
             self.clear()
-        try:
-            if self.rig:
-                self.choice.applied(self.rig)
-        except MmsarError:  # the rig was edited into the other kind
-            self.choice = replace(self.choice, method=None)
+        if (rig := self.rig) and not self.folder:  # it may have been edited into the other kind
+            planar = bool(rig.imaging.depth_m)
+            fits = self.choice.method in (None, *(PLANAR_METHODS if planar else LINE_METHODS))
+            if not fits or (self.choice.depth_m and not planar):
+                self.choice = replace(self.choice, method=None, depth_m=None)
         self.changed.emit()
         self._ask()
 

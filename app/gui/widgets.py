@@ -1,5 +1,6 @@
 """Small pieces that many panels are built from."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -127,6 +128,7 @@ def label_of(name: str) -> str:
     """For a key that ends in its unit."""
     ending = next((ending for ending in _UNITS if name.endswith(f"_{ending}")), None)
     words = name.removesuffix(f"_{ending}").replace("_", " ").capitalize()
+    words = re.sub(r"^(Adc|Rx|Tx|Ssh)\b", lambda short: short[0].upper(), words)
     return f"{words} ({_UNITS[ending]})" if ending else words
 
 
