@@ -84,11 +84,15 @@ class Imager:
         return image_volume(scan, self._gate_m + np.linspace(-half_m, half_m, _PLANES))
 
     def _latest(self, frame: int) -> tuple[int, Aperture]:
-        """Goes back over a ramp or a sweep's first frames, and at the end over a broken-off pass."""
+        """Goes back over a ramp, a sweep's first frames, or a last pass that was broken off."""
         mover, frames = self.rig.mover, [frame - back for back in _LOOK_BACK if back <= frame]
         track_at = cache(partial(live_track, self.session))
         least: float = _FOCUS_FRAMES if isinstance(mover, Hand) else 1
-        if frame == self.session.frames - 1 and isinstance(mover, Hand | Rail) and not self.rig.raster:
+        if (
+            frame == self.session.frames - 1
+            and isinstance(mover, Hand | Rail)
+            and not self.rig.raster
+        ):
             least = 0.9 * max(len(track_at(earlier)) for earlier in frames)
         chosen = next((earlier for earlier in frames if len(track_at(earlier)) >= least), frame)
         return chosen, track_at(chosen)

@@ -24,6 +24,11 @@ def open_session_s(session, cold=False):
     return _probe("cold" if cold else "open", session)["seconds"]
 
 
+def command_s(words):
+    """An `mmsar` command, as an open window runs it."""
+    return _probe("command", *words)["seconds"]
+
+
 def demo(rig="rail", seconds=20):
     """Start a demo, watch, stop, scrub, change method, replay and open dialogs.
 
@@ -110,6 +115,14 @@ class _Probe:
         self.bench.open(Path(session))
         yield lambda: self.painted_s
         self.found["seconds"] = self.painted_s - self.started_s
+
+    def command(self, *words):
+        yield from self.start()
+        yield lambda: self.bench.settled
+        started_s = time.perf_counter()
+        self.bench.runner.run("Running", words, lambda done: self.bench.messages.fail(done.error))
+        yield lambda: not self.bench.busy
+        self.found["seconds"] = time.perf_counter() - started_s
 
     def demo(self, rig, seconds):
         window, bench = self.window, self.bench

@@ -104,12 +104,12 @@ def test_connect_scan_record_stop_replay_scrub_change_method_and_export(user, ha
     assert session.ending["outcome"] == "complete"
 
     user.click("Play or pause")
-    user.wait(lambda: 0 < user.picture.view.frame < session.frames - 1)
+    user.wait(lambda: user.picture.view.frame < live.frame)
     user.press(Qt.Key.Key_Escape)
     user.scrub(0.5)
     assert user.picture.view.frame == pytest.approx(session.frames / 2, abs=2)
-    for _ in range(live.frame - user.bench.player.replay.frame):
-        user.click("Step forward")
+    while steps := live.frame - user.bench.player.replay.frame:
+        user.click("Step forward" if steps > 0 else "Step back")
     user.settle()
     assert np.array_equal(user.picture.view.result.image, live.result.image)
 

@@ -20,7 +20,7 @@ class Background(QObject):
     def __init__(self, failed: Callable[[str], None]) -> None:
         super().__init__()
         self._failed, self._pool = failed, ThreadPoolExecutor(1, "background")
-        self.pending = 0
+        self.pending, self._closed = 0, False
         self._finished.connect(self._deliver)
 
     def run(
@@ -35,8 +35,13 @@ class Background(QObject):
             except Exception as error:
                 self._finished.emit(partial(failed or self._failed, describe(error)))
 
-        self.pending += 1
-        self._pool.submit(job)
+        if not self._closed:
+            self.pending += 1
+            self._pool.submit(job)
+
+    def close(self) -> None:
+        self._closed = True
+        self._pool.shutdown()
 
     def _deliver(self, outcome: Callable[[], None]) -> None:
         self.pending -= 1

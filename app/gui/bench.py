@@ -162,6 +162,7 @@ class Bench(QObject):
 
     def close(self) -> None:
         self.player.pause()
+        self.background.close()
         self.imaging.close()
         self.scanner.close()
         self.preferences.save()

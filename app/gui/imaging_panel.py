@@ -68,7 +68,14 @@ class ImagingPanel(QWidget):
     def _choose_calibration(self, index: int) -> None:
         if index == self.calibration.count() - 1:
             use, kinds = self._bench.use_calibration, ("Calibrations (*.yaml *.yml)",)
-            ask_paths(self, "Choose a calibration", "file", use, self._bench.scanner.recordings.folder, kinds)
+            ask_paths(
+                self,
+                "Choose a calibration",
+                "file",
+                use,
+                self._bench.scanner.recordings.folder,
+                kinds,
+            )
             self._follow()
         else:
             self._bench.use_calibration(self._viewer.choice.calibration if index else None)

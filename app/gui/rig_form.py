@@ -16,7 +16,10 @@ from mmsar.app.gui.scanner import Scanner
 from mmsar.app.gui.widgets import Text, ask_paths, form, label_of
 from mmsar.configs.rig import Rig
 
-_FILES: dict[Key, str] = {("chirp",): "a TI profile, in place of the keys", ("calibration",): "from Calibrate, in place of the keys"}
+_FILES: dict[Key, str] = {
+    ("chirp",): "a TI profile, in place of the keys",
+    ("calibration",): "from Calibrate, in place of the keys",
+}
 _BOUNDS = {"gt": "over", "ge": "at least", "lt": "under", "le": "at most"}
 
 
@@ -52,7 +55,9 @@ class RigForm(QWidget):
             while self._form.rowCount():
                 self._form.removeRow(0)
             if (self._section,) in _FILES:
-                self._add((self._section,), "File", _FILES[self._section,], self._file((self._section,)))
+                self._add(
+                    (self._section,), "File", _FILES[self._section,], self._file((self._section,))
+                )
             self._add_section((self._section,), model, only)
         values: Any = self._scanner.rig.model_dump(mode="json") if self._scanner.rig else {}
         from_file = bool(draft.text((self._section,)))
