@@ -42,7 +42,7 @@ def matched_filter(options, depth_m):
 
 
 def backproject(options, positions):
-    """The first positions' share of a back-projection, on a grid as fine as the whole pass needs."""
+    """The first positions' share of a back-projection, on the grid that the pass needs."""
     chirp, (echoes,) = read_cfg(options["profile"]).chirp(), _rows(**options)
     x_m = (np.arange(len(echoes)) - len(echoes) / 2) * options["step_mm"] * 1e-3
     sines = np.linspace(-1, 1, max(256, round(4 * np.ptp(x_m) / chirp.wavelength_m)))
