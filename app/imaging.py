@@ -19,7 +19,6 @@ from mmsar.configs.methods import (
     Method,
 )
 from mmsar.models.arrays import Real
-from mmsar.models.line.methods import image_line
 from mmsar.models.planar.methods import image_planar, image_volume
 from mmsar.models.scan import Scan
 
@@ -76,6 +75,8 @@ def image_source(
         motorised = np.ptp(scan.phase_centres_m[..., 2]) < 1e-6  # no tracker reports so flat a path
         chosen(method := method or ("rma" if motorised else "ifnet"))
         return image_planar(scan, method, choice.depth_m, weights)
+    from mmsar.models.line.methods import image_line  # slow to import, and a plane needs none
+
     chosen(method := method or DEFAULT_LINE_METHOD)
     return image_line(scan, method, choice.max_range_m, weights)
 

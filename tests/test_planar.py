@@ -5,9 +5,11 @@ import pytest
 from planar_scenes import BAND_HZ, bracket, raster, real_scan, scan_of
 
 from mmsar.configs.errors import MmsarError
+from mmsar.models.planar import rma
 from mmsar.models.planar.aperture import Aperture
 from mmsar.models.planar.interpolation import condense
 from mmsar.models.planar.methods import image_planar, image_volume
+from mmsar.models.planar.rma import migrate
 from mmsar.models.scan import Scan
 from mmsar.models.simulator import simulate
 
@@ -93,6 +95,30 @@ def test_a_volume_separates_points_in_depth():
         )
         assert volume.image[x, y].argmax() == z
         assert volume.image[x, y, z] == pytest.approx(1, abs=0.08)
+
+
+@pytest.mark.parametrize("kind", ["flat", "curved", "bistatic"])
+def test_planes_that_share_their_work_equal_those_made_alone(kind):
+    tx, rx = antennas(kind)
+    aperture = Aperture(scan_of(bracket(0.22), tx, np.linspace(77e9, 81e9, 48), rx))
+    depths_m = np.array([0.3, 0.12, 0.22, 0.21, 0.22, 0.9, 0.16, 0.25])
+    volume, grid = image_volume(aperture.scan, depths_m).image, aperture.grid(0.12)
+    for n, depth_m in enumerate(depths_m):
+        assert np.abs(volume[..., n] - migrate(aperture, grid, depth_m)).max() < 0.01 * volume.max()
+
+
+def test_work_in_small_batches_gives_the_same_image(monkeypatch):
+    scan = scan_of(bracket(0.22), antennas("curved")[0])
+    whole = image_volume(scan, [0.2, 0.22]).image
+    monkeypatch.setattr(rma, "_HELD_VALUES", 2 * 72 * 48)
+    assert np.abs(image_volume(scan, [0.2, 0.22]).image - whole).max() < 0.01 * whole.max()
+
+
+@pytest.mark.parametrize("depth_m", [0.15, 0.3])
+def test_a_rough_object_is_not_put_at_its_slant_range(depth_m):
+    points = np.random.default_rng(0).uniform(-0.03, 0.03, (20, 3)) * [1, 1, 0] + [0, 0, depth_m]
+    scan = scan_of(points, raster((200, 100), (1.45e-3, 2e-3)), np.linspace(77e9, 81e9, 32))
+    assert image_planar(scan, "rma").depth_m == pytest.approx(depth_m, abs=0.002)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (40, 1), (2, 2)])
