@@ -1,15 +1,16 @@
 """From a session or a scan to an image, with the method and depth that suit it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mmsar.app.pictures import Result
 from mmsar.app.session.format import HEADER
-from mmsar.app.session.reader import Session
-from mmsar.app.session.scans import Progress, Scans
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.methods import (
     DEFAULT_LINE_METHOD,
@@ -21,6 +22,10 @@ from mmsar.configs.methods import (
 from mmsar.models.arrays import Real
 from mmsar.models.planar.methods import image_planar, image_volume
 from mmsar.models.scan import Scan
+
+if TYPE_CHECKING:  # sessions are slow to import, and a scan file needs none
+    from mmsar.app.session.reader import Session
+    from mmsar.app.session.scans import Progress
 
 _GATED_SPAN_M = 0.3  # a volume this deep fits the flat top of one range gate
 
@@ -59,13 +64,13 @@ def image_source(
         raise MmsarError("A volume uses the method rma. Leave out the method and the depth.")
     source = open_source(source, calibration)
     if volume_m is not None:
-        if isinstance(source, Session):
+        if not isinstance(source, Scan):
             shallow = np.size(volume_m) and np.ptp(volume_m) <= _GATED_SPAN_M
             gate_m = float(np.mean(volume_m)) if shallow else None
-            source = Scans(source, gate_m).whole(scan_pass, progress)
+            source = _scan(source, gate_m, scan_pass, progress)
         chosen("rma")
         return image_volume(source, volume_m)
-    if isinstance(source, Session):
+    if not isinstance(source, Scan):
         choice = _from_rig(source, method, depth_m, max_range_m, scan_pass, progress)
     else:
         area = float(np.ptp(source.phase_centres_m[..., 1])) > LINE_WIDTH * source.wavelength_m
@@ -83,9 +88,11 @@ def image_source(
 
 def open_source(source: Path | Session | Scan, calibration: Path | None = None) -> Session | Scan:
     """`calibration` is a file to use in place of a session's own."""
-    if isinstance(source, Session):
-        return Session(source.folder, calibration) if calibration else source
+    if not isinstance(source, Path | Scan):
+        return open_source(source.folder, calibration) if calibration else source
     if isinstance(source, Path) and (source.is_dir() or source.name == HEADER):
+        from mmsar.app.session.reader import Session
+
         return Session(source, calibration)
     if calibration:
         raise MmsarError(
@@ -93,6 +100,14 @@ def open_source(source: Path | Session | Scan, calibration: Path | None = None) 
             "Give the session, or leave the calibration out."
         )
     return Scan.load(source) if isinstance(source, Path) else source
+
+
+def _scan(
+    session: Session, gate_m: float | None, scan_pass: int | None, progress: Progress
+) -> Scan:
+    from mmsar.app.session.scans import Scans
+
+    return Scans(session, gate_m).whole(scan_pass, progress)
 
 
 def _from_rig(
@@ -109,7 +124,7 @@ def _from_rig(
     if (gate_m is None) == (imaging.depth_m is None) and (gate_m or not imaging.find_depth):
         method = method or rig.method()
     return _Choice(
-        Scans(session, gate_m).whole(scan_pass, progress),
+        _scan(session, gate_m, scan_pass, progress),
         method,
         depth_m if imaging.find_depth else gate_m,
         min(max_range_m or rig.max_range_m, rig.chirp.usable_range_m),

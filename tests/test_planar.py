@@ -3,8 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from planar_scenes import BAND_HZ, bracket, raster, real_scan, scan_of
+from test_handheld import tracked
 
 from mmsar.configs.errors import MmsarError
+from mmsar.models.evaluation.hand import scores
 from mmsar.models.planar import rma
 from mmsar.models.planar.aperture import Aperture
 from mmsar.models.planar.interpolation import condense
@@ -145,6 +147,17 @@ def test_real_scans_find_their_depth_and_agree_with_back_projection(name):
     assert fast.depth_m == pytest.approx(depth_m, abs=0.01)
     exact = image_planar(scan, "bp", fast.depth_m).image
     assert np.abs(fast.image - exact).max() < 0.02 * exact.max()
+
+
+def test_a_cascade_with_dead_channels_is_still_focused():
+    good = (np.arange(192) % 16 != 5) & ~np.isin(np.arange(192), [0, 17, 100, 150, 191])
+    scan, twin = (
+        Scan(whole.echoes[:, good], whole.tx[:, good], whole.rx[:, good], whole.frequency_hz)
+        for whole in tracked(160, 1e-3)
+    )
+    image, reference = image_planar(scan, "ifnet", 0.3).image, image_planar(twin, "rma", 0.3).image
+    both = tuple(map(slice, np.minimum(image.shape, reference.shape)))
+    assert scores(image[both], reference[both])["psnr_db"] > 35
 
 
 def test_few_nodes_stand_for_many_values():

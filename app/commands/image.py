@@ -13,13 +13,13 @@ from mmsar.app.commands.shared import with_bar
 from mmsar.app.imaging import image_source, open_source
 from mmsar.app.results import check_replaceable, save_result
 from mmsar.app.session.format import HEADER
-from mmsar.app.session.reader import Session
 from mmsar.configs.errors import MmsarError, describe
 from mmsar.configs.methods import Method
 from mmsar.models.arrays import Real
 from mmsar.models.devices import device
 from mmsar.models.line.image import LineImage
 from mmsar.models.planar.image import PlanarImage
+from mmsar.models.scan import Scan
 
 _MAX_PLANES = 10_000
 
@@ -91,5 +91,5 @@ def _image(
         said += f", {len(result.targets)} targets"
     elif isinstance(result, PlanarImage):
         said += f", at a depth of {result.depth_m:.4g} m"
-    notices = source.notices if isinstance(source, Session) else []
+    notices = [] if isinstance(source, Scan) else source.notices
     return "\n".join([*(f"{path}: {notice}" for notice in notices), said])
