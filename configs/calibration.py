@@ -11,7 +11,7 @@ from mmsar.configs.chirp import Chirp
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.configs.section import Section, Several, Triple, validated
-from mmsar.configs.text import read_yaml
+from mmsar.configs.text import named_file, read_yaml
 
 VERSION = 1
 PER_CHANNEL = ("channel_gain_db", "channel_phase_deg", "channel_delay_mm")
@@ -64,7 +64,7 @@ class Calibration(Section):
 
     def beside(self, folder: Path) -> "Calibration":
         """With the background's name taken as relative to this folder."""
-        path = self.background and (folder / self.background.expanduser()).absolute()
+        path = self.background and named_file(folder, self.background)
         return self.model_copy(update={"background": path})
 
 

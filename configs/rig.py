@@ -21,7 +21,7 @@ from mmsar.configs.movers import Hand, Listed, Rail, Steps
 from mmsar.configs.radars import Cascade, SingleChip
 from mmsar.configs.section import AnyCase, Section, validated
 from mmsar.configs.studio import read_json, read_log
-from mmsar.configs.text import read_yaml
+from mmsar.configs.text import named_file, read_yaml
 from mmsar.configs.ti_cfg import Commands, read_cfg
 
 SHIPPED = Path(__file__).parent / "rigs"
@@ -191,12 +191,12 @@ def rig_settings(path: Path) -> dict[str, Any]:
     """A rig file's sections, with the files that it names read in."""
     values, folder = read_yaml(path), path.parent
     if isinstance(named := values.get("chirp"), str):
-        values["chirp"] = read_commands(folder / Path(named).expanduser()).chirp().model_dump()
+        values["chirp"] = read_commands(named_file(folder, named)).chirp().model_dump()
     if isinstance(named := values.get("calibration", {}), str):
-        values["calibration"] = load_calibration(folder / Path(named).expanduser()).model_dump()
+        values["calibration"] = load_calibration(named_file(folder, named)).model_dump()
     for section, key in (("radar", "firmware"), ("calibration", "background")):
         if isinstance(part := values.get(section), dict) and isinstance(part.get(key), str):
-            part[key] = (folder / Path(part[key]).expanduser()).absolute()
+            part[key] = named_file(folder, part[key])
     return values
 
 

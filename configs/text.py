@@ -1,5 +1,6 @@
 """Read the small text files that people write by hand."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,13 @@ from mmsar.configs.errors import MmsarError
 
 MAX_BYTES = 2**18
 _TITLE = re.compile(r"\A\w[^:\r\n]*(?=[\r\n])")  # a first line that is no setting
+
+
+def named_file(folder: Path, name: str | Path) -> Path:
+    """A file that settings in `folder` name. Path.expanduser would raise for an unknown user."""
+    if "\0" in str(name):
+        raise MmsarError(f"{str(name)!r:.80} is no file name. Correct it in the settings.")
+    return (folder / os.path.expanduser(name)).absolute()  # noqa: PTH111
 
 
 def read_small_file(path: Path, limit: int = MAX_BYTES) -> bytes:

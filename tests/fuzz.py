@@ -3,6 +3,8 @@
 A target fails on any error but an MmsarError. test_fuzz.py keeps the inputs that have done so.
 """
 
+import random
+import re
 import struct
 import sys
 import tempfile
@@ -100,8 +102,23 @@ TARGETS = {
 
 def attempt(folder, name, data):
     (folder / name).write_bytes(data)
-    with suppress(MmsarError, FileNotFoundError, IsADirectoryError):  # of a file that a rig names
+    with suppress(MmsarError, OSError):  # of a file that a rig names
         TARGETS[name][0](folder / name)
+
+
+_EXTREMES = (
+    b'0 -1 1 3 0.5 1e-320 1e-9 1e14 1e308 1e999 nan [] [[]] {} ~a "\\0" 0x' + b" " + b"9" * 400
+)
+
+
+def _mutate(data, most_bytes, seed):
+    """Flipped bytes seldom make another valid number, so half of the time a value is replaced."""
+    rng = random.Random(seed)
+    values = list(re.finditer(rb"(?<![\w.])\d[\w.]*|(?<=: )[^\n#]+", data))
+    if not values or seed % 2:
+        return atheris.Mutate(data, most_bytes)
+    start, end = rng.choice(values).span()
+    return (data[:start] + rng.choice(_EXTREMES.split()) + data[end:])[:most_bytes]
 
 
 if __name__ == "__main__":
@@ -110,5 +127,7 @@ if __name__ == "__main__":
         for n, seed in enumerate(TARGETS[name][1]):
             Path(corpus, str(n)).write_bytes(seed)
         options = [sys.argv[0], corpus, f"-max_total_time={seconds}", "-timeout=20", "-seed=1"]
-        atheris.Setup(options, lambda data: attempt(Path(folder), name, data))
+        atheris.Setup(
+            options, lambda data: attempt(Path(folder), name, data), custom_mutator=_mutate
+        )
         atheris.Fuzz()
