@@ -53,7 +53,7 @@ _Scene = tuple[Sweep, float]  # a steady sweep, and its refocus
 
 
 class IfnetTask(Task[list[_Scene]]):
-    default_steps = 23_000
+    default_steps = 14_000
     learning_rate = 3e-3
 
     def __init__(

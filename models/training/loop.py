@@ -20,6 +20,8 @@ from mmsar.models.training.gradients import Gradients, ReplayedGradients
 from mmsar.models.training.task import Task
 
 _CHECKPOINT_EVERY_S = 120.0
+_FINE_TUNING_RATE = 7e-4  # at the full rate, trained weights grow until IFNet's memory overflows
+_OVERFLOWS = 20  # in a row, before a run counts as diverged
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,9 @@ def train(task: Task[Any], plan: Plan) -> None:
         progress["step"], device
     )
     clock = time.process_time if device.type == "cpu" else time.monotonic
+    rate = min(task.learning_rate, _FINE_TUNING_RATE) if plan.start_from else task.learning_rate
     losses: list[float] = []
+    overflows = 0
     saved_s = time.monotonic()
     layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
     done = _share_done(progress, plan, device)
@@ -58,10 +62,16 @@ def train(task: Task[Any], plan: Plan) -> None:
             started_s = clock()
             for group in optimiser.param_groups:
                 warm_up = min(1.0, 0.02 + 40 * done, (progress["step"] + 1) / 100)
-                group["lr"] = task.learning_rate * warm_up * (1 + math.cos(math.pi * done)) / 2
+                group["lr"] = rate * warm_up * (1 + math.cos(math.pi * done)) / 2
             loss = gradients(next(batches))
             optimiser.step()
             losses.append(loss.item())
+            overflows = 0 if math.isfinite(losses[-1]) else overflows + 1
+            if overflows == _OVERFLOWS:
+                raise MmsarError(
+                    f"Training diverged at step {progress['step']}. Start again in another --out, "
+                    "with another --seed or with --start-from this run's last checkpoint."
+                )
             progress["step"] += 1
             progress["seconds"] += clock() - started_s
             done = _share_done(progress, plan, device)
