@@ -72,6 +72,11 @@ def test_a_steady_scan_is_left_alone(steady):
     assert np.array_equal(result.image, image_planar(steady, "rma", 0.28).image)
 
 
+def test_a_scanners_faint_jitter_is_left_alone(steady):
+    scan = shaken(steady, np.random.default_rng(0).normal(0, 4e-5, 160))
+    assert not image_planar(scan, "ifnet", 0.28).range_error_m.any()
+
+
 def test_order_direction_and_level_do_not_change_the_corrections(steady):
     scan = shaken(steady, hand_error_m(160, 4))
     expected = image_planar(scan, "ifnet", 0.28).range_error_m

@@ -7,8 +7,10 @@ from planar_scenes import bracket, hand_error_m, raster, scan_of, shaken
 torch = pytest.importorskip("torch")
 pytest.importorskip("onnxscript")
 
+from mmsar.app.cli import main  # noqa: E402
 from mmsar.configs.errors import MmsarError  # noqa: E402
 from mmsar.models.ifnet import operators, scenes, sweep  # noqa: E402
+from mmsar.models.ifnet import task as tasks  # noqa: E402
 from mmsar.models.ifnet.loss import Truth  # noqa: E402
 from mmsar.models.ifnet.task import IfnetTask  # noqa: E402
 from mmsar.models.planar.methods import image_planar  # noqa: E402
@@ -104,6 +106,29 @@ def test_training_on_own_scans_exports_a_model_that_takes_other_sizes(configurat
         result = image_planar(scan, "ifnet", 0.25, tmp_path / "run" / "model.onnx")
         assert result.range_error_m.shape == scan.echoes.shape[:2]
         assert np.isfinite(result.image).all()
+
+
+def test_fine_tuning_on_own_scans_starts_from_the_checkpoint(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(IfnetTask, "review", lambda task, picture: {})
+    monkeypatch.setattr(IfnetTask, "export", lambda task, path: 0.0)  # tested above, and slow
+    scan_of(bracket(0.25), raster((70, 20), (2e-3, 2e-3))).save(tmp_path / "own.npz")
+    crops = []
+    monkeypatch.setattr(tasks, "_crop", lambda *a, crop=tasks._crop: crops.append(a) or crop(*a))
+
+    def run(name, *options):
+        words = ["train", "ifnet", "--device", "cpu", "--out", tmp_path / name, *options]
+        return main([str(word) for word in words])
+
+    def weights(name):
+        stored = torch.load(tmp_path / name / "checkpoint.pt")["weights"]
+        return torch.cat([tensor.flatten() for tensor in stored.values()])
+
+    assert run("full", "--steps", 1, "--seed", 5) == 0
+    tuning = ["--start-from", tmp_path / "full/checkpoint.pt", "--scans", tmp_path / "own.npz"]
+    assert run("mine", *tuning, "--depth", 0.25, "--steps", 4) == 0
+    assert crops and 0 < (weights("mine") - weights("full")).abs().max() < 1e-3
+    assert run("paper", *tuning, "--configuration", "paper") == 1
+    assert "belongs to ifnet-rigid" in capsys.readouterr().err
 
 
 def test_an_unusable_own_scan_is_named(tmp_path):

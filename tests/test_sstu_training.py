@@ -1,9 +1,11 @@
 import subprocess
 import sys
+from itertools import islice
 
 import numpy as np
 import pytest
 
+from mmsar.configs.errors import MmsarError
 from mmsar.models.evaluation.rail import paper_scene
 from mmsar.models.line.methods import image_line
 
@@ -12,7 +14,7 @@ torch = pytest.importorskip("torch", reason="needs the train extra")
 from mmsar.models.sstu.network import CONFIGURATIONS, Sstu  # noqa: E402
 from mmsar.models.sstu.swin import WindowAttention  # noqa: E402
 from mmsar.models.sstu.task import SstuTask, composite_loss  # noqa: E402
-from mmsar.models.training import loop  # noqa: E402
+from mmsar.models.training import batches, loop  # noqa: E402
 
 
 def test_the_paper_configuration_has_the_papers_size():
@@ -54,17 +56,36 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(tmp_path, monkeypatch):
         def export(self, path):
             return 0.0
 
-    def run(name, batches=np.inf):
+    def run(name, steps=np.inf):
         torch.manual_seed(0)
-        (task := Quick()).batches_left = batches
+        (task := Quick()).batches_left = steps
         loop.train(task, loop.Plan(tmp_path / name, steps=4, device="cpu"))
         return task.state_dict()
 
     monkeypatch.setattr(loop, "_CHECKPOINT_EVERY_S", 0)
     with pytest.raises(KeyboardInterrupt):
-        run("broken", batches=2)
-    resumed, whole = run("broken", batches=2), run("whole")
+        run("broken", steps=2)
+    resumed, whole = run("broken", steps=2), run("whole")
     assert all(torch.equal(resumed[name], whole[name]) for name in whole)
+
+
+def test_a_run_that_diverges_says_so(tmp_path):
+    class Overflowing(SstuTask):
+        def forward(self, features, labels):
+            return self.network.head.bias.sum() * torch.nan
+
+    task = Overflowing()
+    with pytest.raises(MmsarError, match="diverged at step 20"):
+        loop.train(task, loop.Plan(tmp_path, steps=100, device="cpu"))
+    assert all(weight.isfinite().all() for weight in task.parameters())
+
+
+def test_a_batch_is_the_same_whether_workers_make_it_or_not(monkeypatch):
+    monkeypatch.setattr(batches, "thread_count", lambda: 3)
+    source = batches.Batches(SstuTask(), (0, 0), 1)
+    made = islice(source.starting_at(119, torch.device("cuda")), 3)  # the batches stay on the CPU
+    for step, (features, _) in enumerate(made, start=119):
+        assert torch.allclose(features, source[step][0], atol=1e-4)
 
 
 @pytest.mark.parametrize(("configuration", "processes"), [("compact", 2), ("paper", 1)])

@@ -19,13 +19,14 @@ from mmsar.models.runtime import WEIGHTS, load_network
 from mmsar.models.scan import Scan
 
 _MIRRORS = ((False, False), (True, True), (False, True), (True, False))  # along, across
+_OWN_ERROR_RAD = 0.2  # about the network's own; a smaller correction does as much harm as good
 
 
 def range_errors_m(scan: Scan, depth_m: float, weights: Path | None = None) -> Real:
     """How much further [position, channel] was from the object at depth_m than the scan says.
 
     An offset or a slope would only move the image, so the result has neither. It is all zero for
-    a scan that the network finds steady.
+    a scan that the network finds steady, or nearly so.
     """
     extract = extract_line(scan, depth_m)
     sweep = Sweep.of(extract.line)
@@ -37,6 +38,8 @@ def range_errors_m(scan: Scan, depth_m: float, weights: Path | None = None) -> R
     sway = gaussian_filter1d(_error(sweep, own).mean(axis=1), len(sweep.along) / 40, mode="nearest")
     own = _consult(replace(sweep, phase=sweep.phase - sway), weights, _MIRRORS)[0]
     error = _error(sweep, own)
+    if _blur_rad(sweep, error.mean(axis=1)) < _OWN_ERROR_RAD:
+        return errors_m
     if error.shape[1] > 1:  # the paper's module gives each element a phase of its own
         nodes = sweep.nodes[1] - extract.line.drift.mean()
         places = np.clip(extract.channel_across, nodes[0], nodes[-1])
@@ -50,6 +53,12 @@ def _error(sweep: Sweep, own: Real) -> Real:
     ramp = np.polynomial.polynomial.polyvander(sweep.along, 1)
     level: Real = error - ramp @ np.linalg.lstsq(ramp, error.mean(axis=1, keepdims=True))[0]
     return level
+
+
+def _blur_rad(sweep: Sweep, error: Real) -> float:
+    """The rms of an error where the echoes are, without offset and slope."""
+    line = np.polynomial.Polynomial.fit(sweep.along, error, 1, w=np.sqrt(sweep.power))
+    return float(np.sqrt(np.average((error - line(sweep.along)) ** 2, weights=sweep.power)))
 
 
 def _consult(

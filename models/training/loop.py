@@ -65,6 +65,7 @@ def train(task: Task[Any], plan: Plan) -> None:
                 group["lr"] = rate * warm_up * (1 + math.cos(math.pi * done)) / 2
             loss = gradients(next(batches))
             optimiser.step()
+            progress["step"] += 1
             losses.append(loss.item())
             overflows = 0 if math.isfinite(losses[-1]) else overflows + 1
             if overflows == _OVERFLOWS:
@@ -72,7 +73,6 @@ def train(task: Task[Any], plan: Plan) -> None:
                     f"Training diverged at step {progress['step']}. Start again in another --out, "
                     "with another --seed or with --start-from this run's last checkpoint."
                 )
-            progress["step"] += 1
             progress["seconds"] += clock() - started_s
             done = _share_done(progress, plan, device)
             bar.update(done - bar.n)
