@@ -1,7 +1,7 @@
 """What is asked of the live imager, and what it gives. Light enough for the window to import."""
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from mmsar.configs.methods import PLANAR_METHODS, Method
@@ -18,18 +18,21 @@ class Choice:
     method: Method | None = None
     depth_m: float | None = None
     calibration: Path | None = None
+    max_range_m: float | None = None
 
     @classmethod
     def of(cls, options: argparse.Namespace) -> "Choice":
-        return cls(options.method, options.depth, options.calibration)
+        return cls(options.method, options.depth, options.calibration, options.max_range)
 
     def arguments(self) -> list[str]:
-        given = {"method": self.method, "depth": self.depth_m, "calibration": self.calibration}
-        return [f"--{name}={value}" for name, value in given.items() if value]
+        given = zip(("method", "depth", "calibration", "max-range"), astuple(self), strict=True)
+        return [f"--{name}={value}" for name, value in given if value]
 
     def applied(self, rig: Rig) -> Rig:
-        """The rig with this depth and method. The calibration is the session's business."""
+        """The rig with this depth, range and method. The calibration is the session's business."""
         imaging = rig.imaging
+        if self.max_range_m:
+            imaging = imaging.model_copy(update={"max_range_m": self.max_range_m})
         if self.depth_m:
             own = imaging.method if imaging.method in PLANAR_METHODS else None
             plane = {"depth_m": self.depth_m, "find_depth": False, "method": own}

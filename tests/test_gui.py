@@ -235,6 +235,10 @@ def test_measuring_in_a_recording(user, recorded, tmp_path):
     length_m = float(image.length.text().split()[0]) * 1e-3
     assert length_m == pytest.approx(np.linalg.norm(first - second), abs=0.05)
 
+    user.type(user.space.imaging.reach, 3, enter=True)
+    user.settle()
+    assert user.picture.view.result.grid.range_m[-1] == pytest.approx(3, abs=0.1)
+
     # A longer bias brings everything nearer.
     (tmp_path / "longer.yaml").write_text("range_bias_mm: 170")
     user.choose(user.space.imaging.method, "sstu-refined")

@@ -113,6 +113,8 @@ class ImageView(QWidget):
             side.display(None, self._style)
             side.marks.clear()
             side.cross.clear()
+            side.title.clear()
+            side.name_axes(("", ""), ("", ""))
             side.fit()
         self._measure([])
         if rig := self._viewer.rig:

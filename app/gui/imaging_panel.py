@@ -33,6 +33,9 @@ class ImagingPanel(QWidget):
         self.depth_box = QDoubleSpinBox(minimum=10, maximum=50_000, decimals=0, suffix=" mm")
         self.depth_box.setKeyboardTracking(False)
         self.slider = tipped(QSlider(Qt.Orientation.Horizontal), "The depth of the plane")
+        self.reach = QDoubleSpinBox(minimum=0.3, decimals=1, singleStep=0.5, suffix=" m")
+        self.reach.setKeyboardTracking(False)
+        self.reach.setToolTip("How far out to image")
         self.calibration = _combo("The recording itself stays as it is")
         self.shape = _combo("In metres, or by range and sine of azimuth", "fan", "grid")
         self.scale = _combo("Logarithmic or linear in amplitude", "dB", "linear")
@@ -43,6 +46,7 @@ class ImagingPanel(QWidget):
         self._form, self._depths = form(margin=6), row(self.slider, self.depth_box)
         self._form.addRow("Method", self.method)
         self._form.addRow("Depth", self._depths)
+        self._form.addRow("Out to", self.reach)
         self._form.addRow("Calibration", self.calibration)
         self._form.addRow("Layout", self.shape)
         self._form.addRow("Scale", row(self.scale, self.range))
@@ -52,6 +56,7 @@ class ImagingPanel(QWidget):
         self.method.textActivated.connect(self._choose_method)
         self.depth_box.valueChanged.connect(lambda depth_mm: self.set_depth(depth_mm * 1e-3))
         self.slider.valueChanged.connect(lambda depth_mm: self.set_depth(depth_mm * 1e-3))
+        self.reach.valueChanged.connect(self._choose_reach)
         self.calibration.activated.connect(self._choose_calibration)
         self.shape.textActivated.connect(lambda shape: self._viewer.set_fan(shape == "fan"))
         for signal in (self.scale.activated, self.colours.activated, self.range.valueChanged):
@@ -61,6 +66,9 @@ class ImagingPanel(QWidget):
 
     def set_depth(self, depth_m: float) -> None:
         self._viewer.choose(replace(self._viewer.choice, depth_m=round(max(depth_m, 0.01), 3)))
+
+    def _choose_reach(self, reach_m: float) -> None:
+        self._viewer.choose(replace(self._viewer.choice, max_range_m=reach_m))
 
     def _choose_method(self, name: str) -> None:
         self._viewer.choose(replace(self._viewer.choice, method=METHODS[METHODS.index(name)]))
@@ -81,7 +89,8 @@ class ImagingPanel(QWidget):
             self._bench.use_calibration(self._viewer.choice.calibration if index else None)
 
     def _follow(self) -> None:
-        if not (own := self._viewer.rig):
+        self.setEnabled(bool(own := self._viewer.rig))
+        if not own:
             return
         choice = self._viewer.choice
         depth_m = (rig := choice.applied(own)).imaging.depth_m
@@ -89,6 +98,9 @@ class ImagingPanel(QWidget):
             self._become(kind)
         self.method.setCurrentText(rig.method())
         self._list_calibration(choice.calibration)
+        with QSignalBlocker(self.reach):
+            self.reach.setMaximum(own.chirp.usable_range_m)
+            self.reach.setValue(rig.max_range_m)
         if depth_m:
             middle_mm = (own.imaging.depth_m or depth_m) * 1e3
             with QSignalBlocker(self.slider):
@@ -116,7 +128,8 @@ class ImagingPanel(QWidget):
         self.method.clear()
         self.method.addItems(PLANAR_METHODS if planar else LINE_METHODS)
         self._form.setRowVisible(self._depths, planar)
-        self._form.setRowVisible(self.shape, not planar)
+        for control in (self.shape, self.reach):
+            self._form.setRowVisible(control, not planar)
         self.scale.setCurrentText(get(f"{kind}/scale", "linear" if planar else "dB"))
         self.colours.setCurrentText(get(f"{kind}/colours", Style.colours))
         with QSignalBlocker(self.range):

@@ -49,15 +49,15 @@ class Text(QLabel):
         if wrap:  # a long path must not widen the panel
             self.setMinimumWidth(1)
             self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        if faint:
-            self.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+        roles = QPalette.ColorRole
+        self.setForegroundRole(roles.PlaceholderText if faint else roles.WindowText)
 
     def say(self, text: str, colour: str | None = None) -> None:
         self.setText(text)
         if colour != self._colour:
             self._colour, palette = colour, QPalette()
             if colour:
-                palette.setColor(QPalette.ColorRole.WindowText, QColor(colour))
+                palette.setColor(self.foregroundRole(), QColor(colour))
             self.setPalette(palette)
 
     def heading(self, scale: float = 1) -> "Text":

@@ -32,6 +32,9 @@ def add(command: Command) -> None:
     replay.add_argument("session", type=Path)
     replay.add_argument("--speed", type=positive(float), help="times real time")
     replay.add_argument("--depth", type=positive(float), metavar="METRES", help="image this plane")
+    replay.add_argument(
+        "--max-range", type=positive(float), metavar="METRES", help="of a range-azimuth image"
+    )
     add_calibration(replay)
     replay.add_argument("--headless", action="store_true", help="write --out or --video")
     replay.add_argument("--out", type=Path, metavar="DIR", help="headless: for the images")
