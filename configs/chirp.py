@@ -35,10 +35,10 @@ class Chirp(Section):
     slope_mhz_us: Annotated[float, _or_si(1e12, 1e10)] = Field(ge=0.05, le=1e5)
     idle_us: float = Field(ge=0, le=1e6)
     adc_start_us: float = Field(ge=0, le=1e6)
-    ramp_end_us: float = Field(gt=0, le=1e6)
+    ramp_end_us: float = Field(ge=0.01, le=1e6)
     samples: int = Field(ge=1, le=16384)
-    sample_rate_ksps: Annotated[int, _or_si(1e3, 1e6)] = Field(gt=0)
-    frame_period_ms: float = Field(gt=0)
+    sample_rate_ksps: Annotated[int, _or_si(1e3, 1e6)] = Field(gt=0, lt=1e6)
+    frame_period_ms: float = Field(ge=1e-3, le=1e9)
     # One chirp each, in this order; numbered from 1 as on the board.
     transmitters: Several[Annotated[int, Field(ge=1)]] = Field((1, 3), min_length=1, max_length=512)
     receivers: Several[Annotated[int, Field(ge=1, le=16)]] = Field((1, 2, 3, 4), min_length=1)

@@ -3,7 +3,9 @@ from fuzz import TARGETS
 
 from mmsar.configs.errors import MmsarError, describe
 
+TINY_RAMP = TARGETS["rig.yaml"][1][0].replace(b"ramp_end_us:", b"ramp_end_us: 1e-320 #")
 FOUND = [
+    ("rig.yaml", TINY_RAMP, "ramp_end_us"),
     ("rig.yaml", b"calibration: ~nobody-of-this-name", "No such file"),
     ("calibration.yaml", b'background: "\\0"', "no file name"),
 ]
