@@ -22,10 +22,13 @@ def test_a_sweep_shows_each_reflector_where_it_stands(recorded):
     assert_sees_the_room(recorded, middle_m=0.3)
 
 
-def test_replay_gives_the_live_images(mmsar, recorded, tmp_path):
-    mmsar("replay", recorded, "--headless", "--every", 1, "--out", tmp_path / "all")
-    mmsar("replay", recorded, "--headless", "--speed", 4, "--out", tmp_path / "paced")
-    others = [*(recorded.parent / "live").glob("*.npz"), *(tmp_path / "paced").glob("*.npz")]
+@pytest.mark.usefixtures("recorded")  # a process that compiles the kernels rounds differently
+def test_replay_gives_the_live_images(mmsar, tmp_path):
+    scan = tmp_path / "scan"
+    mmsar("capture", "rail", "--emulate", "--out", scan, "--images", tmp_path / "live")
+    mmsar("replay", scan, "--headless", "--every", 1, "--out", tmp_path / "all")
+    mmsar("replay", scan, "--headless", "--speed", 4, "--out", tmp_path / "paced")
+    others = [*(tmp_path / "live").glob("*.npz"), *(tmp_path / "paced").glob("*.npz")]
     assert len(others) >= 2
     for path in others:
         with np.load(path) as first, np.load(tmp_path / "all" / path.name) as again:
