@@ -9,11 +9,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from tqdm import tqdm
 
-from mmsar.app.capture.job import Health
-from mmsar.configs.section import validated
-from mmsar.drivers.faults import Faults
-
 if TYPE_CHECKING:
+    from mmsar.app.capture.job import Health
     from mmsar.app.capture.process import Emulation
 
 _Item = TypeVar("_Item")
@@ -41,7 +38,7 @@ def on_interrupt(stop: Callable[[], object]) -> Iterator[None]:
 
 
 def follow(
-    health: Callable[[], Health], ended: Callable[[float], bool], frames: int | None
+    health: Callable[[], "Health"], ended: Callable[[float], bool], frames: int | None
 ) -> None:
     """Show a recording's progress until ended(timeout) says so."""
     told = 0
@@ -57,7 +54,7 @@ def follow(
             told = max(told, len(now.notices))
 
 
-def summary(folder: Path, health: Health) -> str:
+def summary(folder: Path, health: "Health") -> str:
     if not any(folder.glob("*")):
         return "Stopped before anything was recorded."
     return f"{folder}: {health.frames} frames, {health.lost_bytes} bytes lost"
@@ -65,6 +62,8 @@ def summary(folder: Path, health: Health) -> str:
 
 def emulation(options: argparse.Namespace) -> "Emulation":
     from mmsar.app.capture.process import Emulation  # `mmsar image` starts sooner without
+    from mmsar.configs.section import validated
+    from mmsar.drivers.faults import Faults
 
     pairs = (fault.partition("=") for fault in options.fault)
     faults = {name.lower().replace("-", "_"): value or "true" for name, _, value in pairs}
