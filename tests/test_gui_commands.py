@@ -32,6 +32,12 @@ def test_the_demo_ends_by_itself(mmsar, tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == [shot]
 
 
+def test_a_screenshot_of_a_recording_waits_for_its_image(mmsar, recorded, tmp_path):
+    assert "1 images" in mmsar("gui", recorded, "--screenshot", tmp_path / "window.png")
+    pixels = np.asarray(Image.open(tmp_path / "window.png").convert("RGB"))
+    assert np.mean((pixels == (68, 1, 84)).all(axis=2)) > 0.1  # the floor of viridis
+
+
 def test_a_fault_ends_the_demo_with_its_message(mmsar, tmp_path):
     fault = ("--fault", "limit_switch_at=5")
     mmsar("demo", "--frames", 500, *fault, "--recordings", tmp_path, fails="limit switch")

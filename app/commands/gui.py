@@ -1,6 +1,7 @@
 """`mmsar gui`"""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from mmsar.app.gui.rig_draft import RigDraft
@@ -14,13 +15,18 @@ from mmsar.app.view import Choice
 def run(options: argparse.Namespace) -> None:
     """What cannot be opened is refused here, before any window."""
     choice, path = Choice(options.method), Path(options.source or "")
-    places = {"recordings": options.recordings, "screenshot": options.screenshot}
+    run_window = partial(
+        show,
+        recordings=options.recordings,
+        screenshot=options.screenshot,
+        unattended=bool(options.screenshot),
+    )
     if not options.source:
-        show(lambda window: window.bench.warm_up(), **places)
+        run_window(lambda window: window.bench.warm_up())
     elif (path / HEADER).exists() or path.name == HEADER:
         choice.applied(Replay(Session(path)).rig)
-        show(lambda window: window.bench.open_session(path, choice), **places)
+        run_window(lambda window: window.bench.open_session(path, choice))
     else:
         draft = RigDraft.open(options.source)
         choice.applied(draft.rig())
-        show(lambda window: window.bench.use_rig(draft, choice=choice), **places)
+        run_window(lambda window: window.bench.use_rig(draft, choice=choice))

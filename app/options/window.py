@@ -24,8 +24,9 @@ def add(command: Command) -> None:
         window.add_argument(
             "--recordings", type=Path, metavar="DIR", help="default: ~/mmsar-recordings"
         )
+    for window, when in ((demo, "as it closes"), (gui, "once all is shown, and close it")):
         window.add_argument(
-            "--screenshot", type=Path, metavar="PNG", help="save the window as it closes"
+            "--screenshot", type=Path, metavar="PNG", help=f"save the window {when}"
         )
 
     replay = command("replay", "send a recording through the live pipeline")
