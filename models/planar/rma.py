@@ -16,7 +16,8 @@ from mmsar.models.planar.monostatic import boresight_range_m, gate, two_way_wave
 
 _STEEPEST = 1.5  # tangent of the steepest ray that is kept in full: 56 degrees
 _MAX_LAYERS = 256  # of an aperture that is not flat; some decimetres of z at 77 GHz
-_HELD_VALUES = 2**24  # of gated echoes, of their spectra, and of a slab's planes
+_HELD_VALUES = 2**24  # of gated echoes, and of their spectra
+_SLAB_VOXELS = 2**25  # their spectra take 8 to 16 bytes each
 _SLAB_CELLS = 8  # range resolutions; each adds a tone and a half to every plane's filter
 _SLAB_PHASE = 0.02  # rad, by which a pair's own baseline may be wrong at a slab's faces
 
@@ -55,7 +56,7 @@ def _slabs(aperture: Aperture, grid: Grid, depths_m: Real) -> Iterator[slice]:
     # A pair's path exceeds its phase centre's by its baseline squared over eight depths.
     x_m, y_m, _ = (aperture.scan.tx - aperture.scan.rx).T
     rad_m = wavenumbers.max() * np.ptp(x_m**2 + y_m**2) / 32
-    most = max(1, _HELD_VALUES // (2 * grid.shape[0] * grid.shape[1]))
+    most = max(1, _SLAB_VOXELS // (grid.shape[0] * grid.shape[1]))
     first = 0
     while first < len(depths_m):
         near_m, far_m = depths_m[first], depths_m[first : first + most]
