@@ -1,13 +1,12 @@
 """Apertures, objects and real scans for the tests of planar imaging and IFNet."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import fft, ndimage, signal
+from scipy import signal
 
-from mmsar.configs.physics import LIGHT_M_S
+from mmsar.models.evaluation.hand import depth_errors_m
 from mmsar.models.scan import Scan
 from mmsar.models.simulator import simulate
 
@@ -46,23 +45,6 @@ def real_scan(name):
         return scan, float(stored["depth_m"])
 
 
-def hand_error_m(count, seed, rms_m=1e-3):
-    rng = np.random.default_rng(seed)
-    sway = signal.detrend(ndimage.gaussian_filter1d(rng.normal(size=count), count / 14))
-    return signal.detrend(sway / sway.std() + rng.normal(0, 0.1, count)) * rms_m
-
-
-def shaken(scan, error_m):
-    turns = 2 * error_m[:, None, None] * scan.frequency_hz / LIGHT_M_S
-    return replace(scan, echoes=(scan.echoes * np.exp(2j * np.pi * turns)).astype(np.complex64))
-
-
-def psnr_db(image, reference):
-    """Each scaled to peak 1, after the best shift along x of up to eight pixels."""
-    spectrum, reference = fft.fft(image / image.max(), axis=0), reference / reference.max()
-    ramp = 2j * np.pi * fft.fftfreq(len(image))[:, None]
-    errors = [
-        np.mean((fft.ifft(spectrum * np.exp(ramp * shift), axis=0).real - reference) ** 2)
-        for shift in np.arange(-8, 8.1, 0.25)
-    ]
-    return -10 * np.log10(min(errors) + 1e-12)
+def hand_error_m(count, seed):
+    """Without the offset and slope that no focusing can find."""
+    return signal.detrend(depth_errors_m(np.random.default_rng(seed), count, 1e-3))

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from planar_scenes import bracket, hand_error_m, psnr_db, raster, real_scan, scan_of, shaken
+from planar_scenes import bracket, hand_error_m, raster, real_scan, scan_of
 from scipy.spatial.transform import Rotation
 
 from mmsar.configs.errors import MmsarError
+from mmsar.models.evaluation.hand import scores, shaken
 from mmsar.models.ifnet.extract import extract_line
 from mmsar.models.ifnet.sweep import Sweep
 from mmsar.models.planar.methods import image_planar
@@ -28,7 +29,8 @@ def scores_db(scan, twin, depth_m):
     """Against the twin's image: without IFNet, and with it."""
     reference = image_planar(twin, "rma", depth_m).image
     return [
-        psnr_db(image_planar(scan, name, depth_m).image, reference) for name in ("rma", "ifnet")
+        scores(image_planar(scan, name, depth_m).image, reference)["psnr_db"]
+        for name in ("rma", "ifnet")
     ]
 
 

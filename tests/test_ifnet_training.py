@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from planar_scenes import bracket, hand_error_m, raster, scan_of, shaken
+from planar_scenes import bracket, hand_error_m, raster, scan_of
+
+from mmsar.models.evaluation.hand import shaken
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("onnxscript")

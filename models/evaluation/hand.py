@@ -32,10 +32,16 @@ def steady_letter(rng: np.random.Generator) -> Scan:
 
 
 def shake(rng: np.random.Generator, scan: Scan, rms_m: float) -> Scan:
-    """One depth error a position: a slow sway and a fine tremor."""
-    count = len(scan.echoes)
+    return shaken(scan, depth_errors_m(rng, len(scan.echoes), rms_m))
+
+
+def depth_errors_m(rng: np.random.Generator, count: int, rms_m: float) -> Real:
+    """One for each position: a slow sway and a fine tremor."""
     sway = signal.detrend(ndimage.gaussian_filter1d(rng.normal(size=count), rng.uniform(8, 24)))
-    error_m = rms_m * (sway / sway.std() + rng.normal(0, _TREMOR_SHARE, count))
+    return np.asarray(rms_m * (sway / sway.std() + rng.normal(0, _TREMOR_SHARE, count)))
+
+
+def shaken(scan: Scan, error_m: Real) -> Scan:
     turn = np.exp(4j * np.pi * error_m[:, None, None] * scan.frequency_hz / LIGHT_M_S)
     return replace(scan, echoes=(scan.echoes * turn).astype(np.complex64))
 
