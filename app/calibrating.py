@@ -11,7 +11,7 @@ from mmsar.app.session.reader import Session
 from mmsar.app.session.scans import Scans
 from mmsar.app.session.sweeps import Path as HandPath
 from mmsar.app.session.sweeps import mount, pose_faults
-from mmsar.calibration import background, channels, rows
+from mmsar.calibration import background, channels, rows, targets, tracker
 from mmsar.calibration.measurement import Measurement
 from mmsar.configs.calibration import PER_CHANNEL
 from mmsar.configs.chirp import Chirp
@@ -52,8 +52,6 @@ def measure_rows(session: Session) -> Measurement:
 
 
 def measure_tracker(session: Session, distance_m: float | None) -> Measurement:
-    from mmsar.calibration import tracker  # SciPy's optimisers would slow the start of import
-
     rig, poses = session.rig, session.poses
     if not isinstance(rig.mover, Hand) or len(poses) < 2:
         raise MmsarError(f"{session.folder} has no poses of a T265. Give a handheld recording.")
@@ -108,8 +106,6 @@ def measure_ti(
 
 
 def _channels(scan: Scan, chirp: Chirp, distance_m: float, plate: bool) -> Measurement:
-    from mmsar.calibration import targets  # likewise
-
     channels.range_cell_m(scan.frequency_hz)
     if distance_m > chirp.usable_range_m:
         raise MmsarError(

@@ -1,7 +1,7 @@
 """Take a reflector's or a plate's exact path out of its echoes."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+import scipy
 
 from mmsar.calibration.channels import BIAS_SPAN_M, profiles, range_cell_m
 from mmsar.configs.physics import LIGHT_M_S
@@ -66,4 +66,4 @@ def _best_along(scan: Scan, point_m: Real, axis: int, reach_m: float, ratio: flo
     step_m = min(scan.wavelength_m * ratio / 6, reach_m / 2)
     rough_m = min(np.arange(-reach_m, reach_m, step_m), key=loss)
     bounds = (rough_m - step_m, rough_m + step_m)
-    return np.asarray(point_m + minimize_scalar(loss, bounds=bounds).x * way)
+    return np.asarray(point_m + scipy.optimize.minimize_scalar(loss, bounds=bounds).x * way)

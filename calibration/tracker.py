@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import least_squares
+import scipy
 
 from mmsar.calibration.channels import profiles, range_cell_m
 from mmsar.calibration.measurement import Measurement, Plot
@@ -63,7 +63,7 @@ def measure_tracker(
     ahead_m = believed[:3] * 1e-3 + sides_m.mean(axis=0) + range_m[:, None] * boresight
     guess_m = np.median(camera_m + np.einsum("tij,tj->ti", turn, ahead_m), axis=0)
     scale = [1, 1, 1, 1, 1e-3, 1e-3, 1e-3]
-    fit = least_squares(
+    fit = scipy.optimize.least_squares(
         residuals, np.r_[believed, guess_m], loss="soft_l1", f_scale=4, x_scale=scale
     )
     left_m, before_m = misfit_m(fit.x), misfit_m(np.r_[believed, fit.x[4:]])

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from mmsar.app.importing.draft import Draft, drafted_session
 from mmsar.app.importing.places import frame_places
 from mmsar.app.importing.raw import Capture, Progress, copy_captures
@@ -63,7 +65,8 @@ def _import_array(request: Request) -> list[str]:
 
 def _write(request: Request, rig: Rig, size_bytes: int, copy: Callable[[Draft], None]) -> list[str]:
     table = read_poses(request.poses) if request.poses else None
-    with drafted_session(request.out, rig.chirp, size_bytes) as draft:
+    # The checks' matrices are small, and BLAS's threads would only wait for each other.
+    with threadpool_limits(1, "blas"), drafted_session(request.out, rig.chirp, size_bytes) as draft:
         copy(draft)
         if table and request.poses:
             draft.add_places(

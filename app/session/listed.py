@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from mmsar.models.arrays import Real, Whole
 
@@ -33,6 +34,5 @@ class Placed:
         origin_m = np.broadcast_to(places["position_m"][:, None], (*delay_s.shape, 3))
         if not places["rotation"][:, :3].any():
             return origin_m, None
-        from scipy.spatial.transform import Rotation  # slow to import, and seldom needed
-
-        return origin_m, Rotation.from_quat(places["rotation"]).as_matrix()[:, None]
+        turn = scipy.spatial.transform.Rotation.from_quat(places["rotation"])
+        return origin_m, turn.as_matrix()[:, None]

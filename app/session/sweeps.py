@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
-from scipy.spatial.transform import Rotation
+import scipy  # its parts load on first use, which a rail never makes
 
 from mmsar.app.session.positions import start_times_s
 from mmsar.configs.chirp import Chirp
@@ -20,7 +19,11 @@ _REST_S, _REST_M = 0.1, 1e-3
 
 def mount(hand: Hand) -> Real:
     """The radar's axes [xyz, axis] in the camera's."""
-    return np.asarray(Rotation.from_euler("xyz", hand.rotation_deg, degrees=True).as_matrix())
+    return np.asarray(
+        scipy.spatial.transform.Rotation.from_euler(
+            "xyz", hand.rotation_deg, degrees=True
+        ).as_matrix()
+    )
 
 
 class Path:
@@ -42,7 +45,7 @@ class Path:
         """[..., xyz], and [..., xyz, axis]."""
         values = np.stack([np.interp(time_s, self._time_s, row) for row in self._values], axis=-1)
         camera = (
-            Rotation.from_quat(values[..., 3:].reshape(-1, 4))
+            scipy.spatial.transform.Rotation.from_quat(values[..., 3:].reshape(-1, 4))
             .as_matrix()
             .reshape(*time_s.shape, 3, 3)
         )
@@ -102,7 +105,7 @@ def find_sweeps(index: np.ndarray, poses: np.ndarray, chirp: Chirp, hand: Hand) 
 def _split(frames: Whole, start_s: Real, path: Path, newest_s: float) -> list[Sweep]:
     origin_m, turn = path.at(start_s)
     travel_m = np.r_[0, np.cumsum(np.sum(np.diff(origin_m, axis=0) * turn[1:, :, 0], axis=1))]
-    travel_m = uniform_filter1d(travel_m, 5, mode="nearest")
+    travel_m = scipy.ndimage.uniform_filter1d(travel_m, 5, mode="nearest")
     sweeps = []
     for first, last in pairwise(_turning_points(travel_m)):
         reach_m = np.maximum.accumulate(np.abs(travel_m[first : last + 1] - travel_m[first]))
