@@ -5,6 +5,7 @@ import time
 from contextlib import ExitStack
 
 import numpy as np
+import psutil
 import pytest
 import yaml
 from gui_driving import LEFT, User
@@ -113,15 +114,16 @@ def test_connect_scan_record_stop_replay_scrub_change_method_and_export(user, ha
     user.settle()
     assert np.array_equal(user.picture.view.result.image, live.result.image)
 
-    user.choose(user.space.imaging.method, "clean")
+    user.choose(user.space.imaging.method, "bp")
     user.settle()
-    assert user.picture.method == "clean"
+    assert user.picture.method == "bp"
     user.menu("File", "Export", "Image")
     user.name(tmp_path)
     user.wait(lambda: user.told.startswith("Exported"))
     exported = np.load(tmp_path / f"frame_{live.frame:06}.npz")
-    assert np.array_equal(exported["image"], user.picture.view.result.image)
-    assert not np.array_equal(exported["image"], live.result.image)
+    rounding = 1e-3 * exported["image"].max()  # another process may have compiled its own kernels
+    assert np.abs(exported["image"] - user.picture.view.result.image).max() < rounding
+    assert np.abs(exported["image"] - live.result.image).max() > 100 * rounding
     for entry, name in (("Data", "-data"), ("Picture", "picture")):
         user.menu("File", "Export", entry)
         user.name(tmp_path / name)
@@ -249,7 +251,7 @@ def test_measuring_in_a_recording(user, recorded, tmp_path):
     assert nearest_m[0] - nearest_m[1] == pytest.approx(0.1, abs=0.01)
 
 
-def test_notes_clipping_and_a_killed_imager(user, recorded, mmsar, tmp_path):
+def test_notes_clipping_and_a_killed_or_stuck_imager(user, recorded, mmsar, tmp_path):
     copy = shutil.copytree(recorded, tmp_path / "copy")
     with (copy / "frames.bin").open("r+b") as frames:
         frames.seek(-Session(copy).rig.chirp.frame_bytes, os.SEEK_END)
@@ -270,6 +272,13 @@ def test_notes_clipping_and_a_killed_imager(user, recorded, mmsar, tmp_path):
     user.scrub(0.5)
     user.wait(lambda: user.space.samples.verdict.text().startswith("No clipping"))
     assert user.picture.view.frame < Session(copy).frames - 5
+    assert not user.told
+
+    psutil.Process(user.bench.imaging._worker[0].pid).suspend()  # as if an image took for ever
+    user.choose(user.space.imaging.method, "l1")
+    user.choose(user.space.imaging.method, "bp")
+    user.settle()
+    assert user.picture.method == "bp"
     assert not user.told
 
 

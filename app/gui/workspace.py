@@ -1,6 +1,6 @@
 """The docks. Each kind of work remembers its own arrangement of them."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
 from mmsar.app.gui.actions import Actions
@@ -21,6 +21,7 @@ from mmsar.configs.movers import Hand
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _SIDE, _BARS = 270, 90  # pixels: the panels' width, and the menus', tools' and status's height
+_REST_MS = 60
 # For each kind of rig: the docks that it has no use for, and those that come to the front.
 _KINDS = {
     "line": (("Slices", "IFNet's motion", "Hand"), ("Range profile", "Targets")),
@@ -102,6 +103,8 @@ class Workspace(QMainWindow):
         if mode != self._mode:
             self.remember()
             self._mode = mode
+            self.setUpdatesEnabled(False)  # paint once, after the layout has come to rest
+            QTimer.singleShot(_REST_MS, self, lambda: self.setUpdatesEnabled(True))
             self._restore()
 
     def remember(self) -> None:
