@@ -4,9 +4,9 @@ from pathlib import Path
 
 from PIL import Image
 
-from mmsar.app.files import drafted
 from mmsar.app.imaging import image_source, open_source
-from mmsar.app.pictures import Result, render
+from mmsar.app.output.files import drafted
+from mmsar.app.output.pictures import Result, render
 from mmsar.app.session.reader import Session
 from mmsar.app.session.scans import Scans
 from mmsar.configs.errors import MmsarError

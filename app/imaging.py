@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mmsar.app.pictures import Result
+from mmsar.app.output.pictures import Result
 from mmsar.app.session.format import HEADER
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.methods import (

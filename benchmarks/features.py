@@ -221,8 +221,8 @@ class Replay(Feature):
         return ["replay", self.session, "--headless", *rest]
 
     def python(self, method="sstu-refined"):
-        from mmsar.app.imagers import Imager
-        from mmsar.app.view import Choice
+        from mmsar.app.live.imagers import Imager
+        from mmsar.app.live.view import Choice
 
         imager, frames = Imager(self.session, Choice(method)), range(1, 11)
         return timed(lambda: [imager.view(n * self.every - 1) for n in frames])
@@ -246,7 +246,7 @@ class Export(Feature):
         return ["export", self.session, "--out", self.out]
 
     def python(self):
-        from mmsar.app.exporting import export
+        from mmsar.app.output.exporting import export
 
         return timed(export, self.session, self.out)
 

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from PySide6.QtCore import QTimer
 
 from mmsar.app.capture.process import Emulation
-from mmsar.app.gui.rig_draft import RigDraft
 from mmsar.app.gui.start import show
+from mmsar.app.gui.state.rig_draft import RigDraft
 from mmsar.configs.rig import load_rig
 from mmsar.drivers.t265.emulator import REST_S, SWEEP_S
 

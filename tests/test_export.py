@@ -8,7 +8,7 @@ import pytest
 import scipy.io
 
 from mmsar.app import api
-from mmsar.app.exporting import export
+from mmsar.app.output.exporting import export
 from mmsar.configs.errors import MmsarError
 from mmsar.drivers.emulated_scene import REFLECTORS
 

@@ -17,11 +17,11 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from scipy.io import loadmat
 
 from mmsar.app.capture.process import Emulation
-from mmsar.app.gui.bench import Bench
-from mmsar.app.gui.command_dialog import CommandDialog
-from mmsar.app.gui.preferences import Preferences
-from mmsar.app.gui.rig_dialog import RigDialog
-from mmsar.app.gui.rig_draft import RigDraft
+from mmsar.app.gui.forms.command_dialog import CommandDialog
+from mmsar.app.gui.forms.rig_dialog import RigDialog
+from mmsar.app.gui.state.bench import Bench
+from mmsar.app.gui.state.preferences import Preferences
+from mmsar.app.gui.state.rig_draft import RigDraft
 from mmsar.app.gui.window import Window
 from mmsar.app.session.reader import Session
 from mmsar.configs.physics import LIGHT_M_S

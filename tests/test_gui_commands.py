@@ -10,13 +10,13 @@ import psutil
 import pytest
 from PIL import Image, ImageSequence
 
-from mmsar.app.gui.peaks import cuts_through, find_peak
 from mmsar.app.gui.picture import Picture
-from mmsar.app.gui.projection import Plane
-from mmsar.app.gui.rig_draft import RigDraft
-from mmsar.app.imagers import Imager
+from mmsar.app.gui.state.rig_draft import RigDraft
+from mmsar.app.gui.views.peaks import cuts_through, find_peak
+from mmsar.app.gui.views.projection import Plane
+from mmsar.app.live.imagers import Imager
+from mmsar.app.live.view import Choice, View
 from mmsar.app.session.reader import Session
-from mmsar.app.view import Choice, View
 from mmsar.configs.rig import load_rig
 from mmsar.models.planar.image import PlanarImage
 

@@ -11,11 +11,11 @@ import pytest
 from planar_scenes import bracket, raster, scan_of
 
 from mmsar.app import batch
-from mmsar.app.chart import Axis
 from mmsar.app.cli import main
 from mmsar.app.commands import image
 from mmsar.app.imaging import image_source
-from mmsar.app.pictures import render
+from mmsar.app.output.chart import Axis
+from mmsar.app.output.pictures import render
 from mmsar.configs.errors import MmsarError
 from mmsar.models.line.image import LineImage
 from mmsar.models.planar.image import PlanarImage, PlanarVolume

@@ -5,7 +5,7 @@ import argparse
 from mmsar.app.capture.job import Job
 from mmsar.app.capture.process import Capture
 from mmsar.app.commands.shared import emulation, follow, on_interrupt, summary
-from mmsar.app.view import Choice
+from mmsar.app.live.view import Choice
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.rig import load_rig
 
@@ -16,7 +16,7 @@ def run(options: argparse.Namespace) -> None:
     job = Job(load_rig(options.rig), options.out, options.frames, resume=options.resume)
     capture = Capture(job, emulation(options) if options.emulate else None)
     if options.images:
-        from mmsar.app.headless import image_live  # only now is imaging worth its start-up
+        from mmsar.app.live.headless import image_live  # only now is imaging worth its start-up
 
         image_live(capture, Choice(options.method), options.images, capture.job.frames)
     else:

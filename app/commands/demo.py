@@ -3,9 +3,9 @@
 import argparse
 
 from mmsar.app.commands.shared import emulation
-from mmsar.app.gui.rig_draft import RigDraft
 from mmsar.app.gui.start import show
-from mmsar.app.view import Choice
+from mmsar.app.gui.state.rig_draft import RigDraft
+from mmsar.app.live.view import Choice
 from mmsar.configs.limits import check_limits
 
 

@@ -3,7 +3,7 @@
 import argparse
 
 from mmsar.app.commands.shared import with_bar
-from mmsar.app.exporting import export
+from mmsar.app.output.exporting import export
 
 
 def run(options: argparse.Namespace) -> None:

@@ -4,12 +4,12 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from mmsar.app.gui.rig_draft import RigDraft
 from mmsar.app.gui.start import show
-from mmsar.app.replay import Replay
+from mmsar.app.gui.state.rig_draft import RigDraft
+from mmsar.app.live.replay import Replay
+from mmsar.app.live.view import Choice
 from mmsar.app.session.format import HEADER
 from mmsar.app.session.reader import Session
-from mmsar.app.view import Choice
 
 
 def run(options: argparse.Namespace) -> None:

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from mmsar.app.batch import side_by_side
 from mmsar.app.commands.shared import with_bar
 from mmsar.app.imaging import image_source, open_source
-from mmsar.app.results import check_replaceable, save_result
+from mmsar.app.output.results import check_replaceable, save_result
 from mmsar.app.session.format import HEADER
 from mmsar.configs.errors import MmsarError, describe
 from mmsar.configs.methods import Method

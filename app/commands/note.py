@@ -2,7 +2,7 @@
 
 import argparse
 
-from mmsar.app.notes import add_note, read_notes
+from mmsar.app.session.notes import add_note, read_notes
 from mmsar.app.session.reader import Session
 
 

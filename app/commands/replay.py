@@ -2,9 +2,9 @@
 
 import argparse
 
-from mmsar.app.replay import Replay
+from mmsar.app.live.replay import Replay
+from mmsar.app.live.view import Choice
 from mmsar.app.session.reader import Session
-from mmsar.app.view import Choice
 from mmsar.configs.errors import MmsarError
 
 
@@ -19,7 +19,7 @@ def run(options: argparse.Namespace) -> None:
     choice.applied(replay.rig)
     # The window must not wait for Numba, and headless replay must work without Qt.
     if options.headless:
-        from mmsar.app.headless import image_replay
+        from mmsar.app.live.headless import image_replay
 
         image_replay(replay, choice, options)
     else:

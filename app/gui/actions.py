@@ -7,9 +7,9 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction
 
 from mmsar.app.capture.process import Emulation
-from mmsar.app.gui.bench import Bench
-from mmsar.app.gui.dialogs import Dialogs
-from mmsar.app.gui.rig_draft import RigDraft
+from mmsar.app.gui.forms.dialogs import Dialogs
+from mmsar.app.gui.state.bench import Bench
+from mmsar.app.gui.state.rig_draft import RigDraft
 from mmsar.app.gui.theme import BLUE, GREEN, RED, icon
 from mmsar.configs.rig import shipped_rigs
 

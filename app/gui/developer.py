@@ -15,10 +15,10 @@ from mmsar.app.gui.picture import (
     WarmUp,
     Wish,
 )
-from mmsar.app.gui.projection import Plane, Polar, Projection
-from mmsar.app.imagers import Imager, warm_up, where
+from mmsar.app.gui.views.projection import Plane, Polar, Projection
+from mmsar.app.live.imagers import Imager, warm_up, where
+from mmsar.app.live.view import View
 from mmsar.app.session.format import HEADER
-from mmsar.app.view import View
 from mmsar.configs.errors import describe
 from mmsar.models.arrays import Real
 from mmsar.models.line.fan import fan_of

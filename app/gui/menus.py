@@ -7,9 +7,9 @@ from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QToolBar, QToolButton
 
 from mmsar.app.gui.actions import Actions
-from mmsar.app.gui.bench import Bench
+from mmsar.app.gui.panels.timeline import Timeline
+from mmsar.app.gui.state.bench import Bench
 from mmsar.app.gui.theme import THEMES, apply_theme
-from mmsar.app.gui.timeline import Timeline
 
 
 def add_menus(window: QMainWindow, bench: Bench, actions: Actions, docks: list[QAction]) -> None:

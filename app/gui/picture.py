@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mmsar.app.gui.projection import Point, Projection
-from mmsar.app.view import Choice, View
+from mmsar.app.gui.views.projection import Point, Projection
+from mmsar.app.live.view import Choice, View
 from mmsar.configs.methods import Method
 from mmsar.configs.rig import Rig
 from mmsar.models.arrays import Complex, Real

@@ -26,8 +26,8 @@ def show(
     from PySide6.QtCore import qInstallMessageHandler
     from PySide6.QtWidgets import QApplication
 
-    from mmsar.app.gui.bench import Bench
-    from mmsar.app.gui.preferences import Preferences
+    from mmsar.app.gui.state.bench import Bench
+    from mmsar.app.gui.state.preferences import Preferences
     from mmsar.app.gui.theme import apply_theme
 
     qInstallMessageHandler(_relay)

@@ -7,14 +7,14 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QStackedWidget
 
 from mmsar.app.gui.actions import Actions
-from mmsar.app.gui.banner import Banner
-from mmsar.app.gui.bench import Bench
-from mmsar.app.gui.dialogs import Dialogs
+from mmsar.app.gui.forms.dialogs import Dialogs
 from mmsar.app.gui.menus import add_menus, add_tool_bar
-from mmsar.app.gui.pane import REDRAW_MS
-from mmsar.app.gui.start_page import StartPage
-from mmsar.app.gui.status import Status
-from mmsar.app.gui.timeline import Timeline
+from mmsar.app.gui.panels.banner import Banner
+from mmsar.app.gui.panels.start_page import StartPage
+from mmsar.app.gui.panels.status import Status
+from mmsar.app.gui.panels.timeline import Timeline
+from mmsar.app.gui.state.bench import Bench
+from mmsar.app.gui.views.pane import REDRAW_MS
 from mmsar.app.gui.widgets import column, holder
 from mmsar.app.gui.workspace import Workspace
 

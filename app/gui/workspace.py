@@ -4,18 +4,18 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
 from mmsar.app.gui.actions import Actions
-from mmsar.app.gui.bench import Bench
-from mmsar.app.gui.hand_pane import HandPane
-from mmsar.app.gui.image_view import ImageView
-from mmsar.app.gui.imaging_panel import ImagingPanel
-from mmsar.app.gui.pane import Pane
-from mmsar.app.gui.peak_panes import CutsPane, Pick, SlicesPane
-from mmsar.app.gui.plots import Style
-from mmsar.app.gui.projection import Point
-from mmsar.app.gui.result_panes import MotionPane, TargetsPane
-from mmsar.app.gui.scan_panel import ScanPanel
-from mmsar.app.gui.session_panel import SessionPanel
-from mmsar.app.gui.signal_panes import ProfilePane, SamplesPane
+from mmsar.app.gui.panels.imaging_panel import ImagingPanel
+from mmsar.app.gui.panels.scan_panel import ScanPanel
+from mmsar.app.gui.panels.session_panel import SessionPanel
+from mmsar.app.gui.state.bench import Bench
+from mmsar.app.gui.views.hand_pane import HandPane
+from mmsar.app.gui.views.image_view import ImageView
+from mmsar.app.gui.views.pane import Pane
+from mmsar.app.gui.views.peak_panes import CutsPane, Pick, SlicesPane
+from mmsar.app.gui.views.plots import Style
+from mmsar.app.gui.views.projection import Point
+from mmsar.app.gui.views.result_panes import MotionPane, TargetsPane
+from mmsar.app.gui.views.signal_panes import ProfilePane, SamplesPane
 from mmsar.app.gui.widgets import Log, scrolled
 from mmsar.configs.movers import Hand
 

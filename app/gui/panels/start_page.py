@@ -1,0 +1,64 @@
+"""What the window shows while nothing is open."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QGroupBox, QListWidget, QListWidgetItem, QWidget
+
+from mmsar.app.gui.actions import Actions
+from mmsar.app.gui.state.bench import Bench
+from mmsar.app.gui.widgets import Text, button, column, holder, row
+
+
+class StartPage(QWidget):
+    def __init__(self, bench: Bench, actions: Actions) -> None:
+        super().__init__()
+        self._bench = bench
+        cards = row(
+            self._card(
+                "Try a demo",
+                "Emulated hardware behind the real drivers. Nothing needs to be plugged in.",
+                actions.demos,
+            ),
+            self._card(
+                "Connect a rig",
+                "Begin with a rig like yours, set its ports, and check each device.",
+                [*actions.new_rigs, actions.open_rig],
+            ),
+            self._card(
+                "Look at a recording",
+                "A session of mmsar's, or another tool's capture. You can also drop either here.",
+                [actions.open_session, actions.import_files],
+            ),
+        )
+        self.recent = QListWidget()
+        self.recent.setMaximumHeight(170)
+        self.recent.itemClicked.connect(self._open)
+        self.recent.itemActivated.connect(self._open)
+        self._recent_title = Text("Recent").heading()
+        title = Text("mmsar").heading(2.4), Text("A live SAR camera for millimetre-wave radars")
+        page = holder(layout := column(None, *title, cards, self._recent_title, self.recent, None))
+        layout.setSpacing(12)
+        page.setMaximumWidth(900)
+        self.setLayout(outer := row(None, page, None, margin=16))
+        outer.setStretch(1, 100)
+        bench.preferences.recent_changed.connect(self._list_recent)
+        self._list_recent()
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for path in self._bench.preferences.recent:
+            item = QListWidgetItem(f"{path.name}    in {path.parent}", self.recent)
+            item.setData(Qt.ItemDataRole.UserRole, path)
+        for part in (self._recent_title, self.recent):
+            part.setVisible(bool(self.recent.count()))
+
+    def _card(self, title: str, words: str, choices: list[QAction]) -> QGroupBox:
+        buttons = [button(a.iconText(), a.trigger, a.toolTip()) for a in choices]
+        for choice in buttons:
+            choice.setMinimumHeight(30)
+        card, about = QGroupBox(), Text(words, wrap=True, faint=True)
+        card.setLayout(column(Text(title).heading(1.3), about, *buttons, None, margin=14))
+        return card
+
+    def _open(self, item: QListWidgetItem) -> None:
+        self._bench.open(item.data(Qt.ItemDataRole.UserRole))

@@ -1,0 +1,65 @@
+"""One frame's range profile, and its raw samples."""
+
+import numpy as np
+from PySide6.QtWidgets import QComboBox
+
+from mmsar.app.gui.state.viewer import Viewer
+from mmsar.app.gui.theme import AMBER, BLUE, RED
+from mmsar.app.gui.views.pane import Pane
+from mmsar.app.gui.views.plots import Plot, pg
+from mmsar.app.gui.widgets import Text, column, holder, row, tipped
+
+
+class ProfilePane(Pane):
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__()
+        self._viewer, self._plot = viewer, Plot(("range", "m"), ("dB re 1 count", ""))
+        self._plot.showGrid(x=True, y=True, alpha=0.15)
+        self.curve = self._plot.curve(BLUE)
+        self.setLayout(column(self._plot))
+        viewer.glanced.connect(self.invalidate)
+
+    def redraw(self) -> None:
+        range_m, amplitude = self._viewer.glance.profile if self._viewer.glance else np.ones((2, 0))
+        self.curve.setData(range_m, 20 * np.log10(np.maximum(amplitude, 1e-9)))
+
+
+class SamplesPane(Pane):
+    def __init__(self, viewer: Viewer) -> None:
+        super().__init__()
+        self._viewer, self._plot = viewer, Plot(("sample", ""), ("counts", ""))
+        self.curves = self._plot.curve(BLUE), self._plot.curve(AMBER)
+        self.clipped = pg.ScatterPlotItem(size=6, pen=None, brush=RED)
+        self._plot.addItem(self.clipped)
+        self._limits = [pg.InfiniteLine(angle=0, pen=RED) for _ in range(2)]
+        for limit in self._limits:
+            self._plot.addItem(limit, ignoreBounds=True)
+        self.channel = tipped(QComboBox(), "Transmitter and receiver")
+        self.channel.activated.connect(self.invalidate)
+        self.verdict, key = Text(wrap=True), (Text(), Text())
+        key[0].say("— I", BLUE)
+        key[1].say("— Q", AMBER)
+        side = holder(column(self.channel, row(*key), self.verdict, None, margin=4))
+        side.setFixedWidth(140)
+        self.setLayout(row(self._plot, side))
+        viewer.glanced.connect(self.invalidate)
+
+    def redraw(self) -> None:
+        glance, samples, full = self._viewer.glance, np.zeros(0, complex), np.inf
+        self.verdict.say("")
+        if glance:
+            if [self.channel.itemText(n) for n in range(self.channel.count())] != glance.channels:
+                self.channel.clear()
+                self.channel.addItems(glance.channels)
+            samples, full = glance.samples[self.channel.currentIndex()], glance.full_scale or np.inf
+            if glance.clipped:
+                self.verdict.say(f"{glance.clipped:,} words clip. Lower rx_gain_db.", RED)
+            elif glance.full_scale:
+                self.verdict.say(f"No clipping: the peak is {glance.peak / full:.0%} of full scale")
+        parts = np.array([samples.real, samples.imag])
+        for curve, part, limit, sign in zip(self.curves, parts, self._limits, (1, -1), strict=True):
+            curve.setData(part)
+            limit.setVisible(bool(full < np.inf))
+            limit.setValue(sign * min(full, 2**15))
+        clips = np.abs(parts) >= full
+        self.clipped.setData(np.nonzero(clips)[1], parts[clips])

@@ -1,0 +1,1 @@
+"""Results, pictures, videos and exports, as files."""

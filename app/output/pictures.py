@@ -1,0 +1,45 @@
+"""Results as pictures, with axes and a colour bar."""
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from mmsar.app.output.chart import HEIGHT, Axis, chart
+from mmsar.models.line.aperture import points_at
+from mmsar.models.line.fan import DYNAMIC_RANGE_DB, fan_of
+from mmsar.models.line.image import LineImage
+from mmsar.models.planar.image import PlanarImage, PlanarVolume
+
+Result = LineImage | PlanarImage | PlanarVolume
+
+
+def render(result: Result, title: str = "", crop: bool = True) -> Image.Image:
+    """A fan with its targets ringed, a plane, or a volume's brightest value along z.
+
+    With `crop`, a fan ends after its last bright range.
+    """
+    if isinstance(result, LineImage):
+        shown = result.cropped() if crop else result
+        fan = fan_of(shown.image, shown.grid, pixels=HEIGHT)
+        return chart(
+            fan.level_db,
+            Axis("x along the scan (m)", -fan.reach_m, fan.reach_m),
+            Axis("z along the boresight (m)", 0, fan.reach_m),
+            Axis("dB below the peak", -DYNAMIC_RANGE_DB, 0),
+            title,
+            points_at(*shown.targets[:, :2].T)[:, ::2].tolist(),
+        )
+    flat = result.image.max(axis=2) if isinstance(result, PlanarVolume) else result.image
+    half_m = (result.x_m[1] - result.x_m[0]) / 2
+    return chart(
+        flat.T / max(flat.max(), np.finfo(np.float32).tiny),
+        Axis("x (mm)", 1e3 * (result.x_m[0] - half_m), 1e3 * (result.x_m[-1] + half_m)),
+        Axis("y (mm)", 1e3 * (result.y_m[0] - half_m), 1e3 * (result.y_m[-1] + half_m)),
+        Axis("amplitude over the peak", 0, 1),
+        title,
+    )
+
+
+def draw(result: Result, path: Path, title: str, crop: bool = True) -> None:
+    render(result, title, crop).save(path, "png", compress_level=1)

@@ -1,0 +1,42 @@
+"""A replay as an animated picture."""
+
+from pathlib import Path
+
+from PIL import Image
+
+from mmsar.app.live.view import View
+from mmsar.app.output.files import drafted
+from mmsar.app.output.pictures import render
+from mmsar.configs.errors import MmsarError
+from mmsar.models.arrays import Real
+
+USUAL_PICTURES, MAX_PICTURES = 100, 1000
+_SHORTEST_MS, _LAST_MS = 20, 1500  # viewers slow down what is shorter
+
+
+class Video:
+    def __init__(self, path: Path, pictures: int, times_s: Real) -> None:
+        """`times_s` says when each frame of the session is to be shown."""
+        if path.suffix.lower() not in (".gif", ".webp"):
+            raise MmsarError(f"{path} names no video format. End it in .gif or .webp.")
+        if path.exists():
+            raise MmsarError(f"{path} already exists, and is never overwritten. Choose a new name.")
+        if pictures > MAX_PICTURES:
+            raise MmsarError(
+                f"The video would hold {pictures} pictures, and the limit is {MAX_PICTURES}. "
+                "Give a larger --every."
+            )
+        self._path, self._times_s = path, times_s
+        self._pictures: dict[int, Image.Image] = {}
+
+    def add(self, view: View, title: str) -> None:
+        picture = render(view.result, title, crop=False)  # so that the axes stand still
+        self._pictures[view.frame] = picture.quantize(method=Image.Quantize.FASTOCTREE)
+
+    def finish(self) -> None:
+        times_ms = self._times_s[list(self._pictures)] * 1e3
+        waits_ms = [max(_SHORTEST_MS, round(wait)) for wait in times_ms[1:] - times_ms[:-1]]
+        first, *rest = self._pictures.values()
+        with drafted(self._path) as draft:
+            durations = [*waits_ms, _LAST_MS] if rest else _LAST_MS
+            first.save(draft, save_all=True, append_images=rest, duration=durations, loop=0)
