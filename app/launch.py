@@ -17,6 +17,8 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
+_PARALLEL = ("--numprocesses=2", "--dist=worksteal")  # many tests wait on emulated devices
+
 
 def _run(*command: object, failure: str) -> None:
     if subprocess.run(list(map(str, command)), check=False).returncode:
@@ -52,7 +54,7 @@ def main(arguments: list[str]) -> int:
     if windowed and (failed := subprocess.call([PYTHON, "-m", "mmsar.app.gui.system"])):
         return failed
     if command == "test":
-        return subprocess.call([PYTHON, "-m", "pytest", *rest], cwd=ROOT)
+        return subprocess.call([PYTHON, "-m", "pytest", *_PARALLEL, *rest], cwd=ROOT)
     line = [str(PYTHON), "-m", "mmsar.app", command, *rest]
     if os.name != "nt":
         os.execv(PYTHON, line)

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from hypothesis import settings
 
-from mmsar.configs.rig import SHIPPED
+from mmsar.configs.rig import SHIPPED, load_rig
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -16,6 +16,15 @@ settings.load_profile("seeded")
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 MMSAR = [sys.executable, "-m", "mmsar.app"]
+
+
+def pytest_sessionstart(session):
+    """Compile the kernels once, before the workers would each do so into one cache."""
+    if session.config.getoption("numprocesses", None):
+        from mmsar.app.live.imagers import warm_up
+
+        for name in ("rail", "handheld"):
+            warm_up(load_rig(name))
 
 
 @pytest.fixture(scope="session", autouse=True)
