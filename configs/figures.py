@@ -46,10 +46,12 @@ def figures(rig: Rig) -> Figures:
 def describe_figures(rig: Rig) -> dict[str, str]:
     found = figures(rig)
     degrees = math.degrees(math.asin(min(1, found.sine_resolution)))
-    return {
+    ranges = {
         "range resolution": f"{found.range_resolution_m * 1e3:.1f} mm "
         f"({found.bandwidth_hz / 1e6:.0f} MHz sampled)",
         "usable range": f"{found.usable_range_m:.1f} m",
+    }
+    return (ranges if rig.chirp.samples > 1 else {}) | {
         "azimuth resolution": f"{degrees:.2f} degrees over {found.aperture_m * 1e3:.0f} mm",
         "step": f"{found.step_m * 1e3:.3g} mm",
         "sparsity": f"{found.sparsity * 100:.0f} %",

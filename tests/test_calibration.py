@@ -8,12 +8,15 @@ from mmsar.app import api, calibrating
 from mmsar.app.cli import main
 from mmsar.app.session.reader import Session
 from mmsar.app.session.writer import SessionWriter
+from mmsar.calibration.channels import profiles
+from mmsar.configs.antennas import Antennas
 from mmsar.configs.calibration import Calibration, load_calibration
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.movers import Hand, Steps
 from mmsar.configs.rig import load_rig
 from mmsar.drivers.emulated_scene import Scene
 from mmsar.drivers.faults import Faults
+from mmsar.drivers.files.ti_calibration import read_ti_calibration
 from mmsar.drivers.frame import Frame
 from mmsar.drivers.t265.pose import Pose
 
@@ -158,6 +161,27 @@ def test_the_real_cascade_frame_is_aligned_despite_four_wrong_peaks(real, tmp_pa
     handheld = load_rig("handheld").chirp  # its transmitters fire in the other order
     order = load_calibration(tmp_path / "ti.yaml").order(handheld)
     assert [chirp.channel_names[n] for n in order] == handheld.channel_names
+
+
+@pytest.mark.parametrize("range_m", [2.66, 4.48, 6.51])
+def test_it_also_focuses_the_other_reflectors_of_the_real_frame(real, range_m):
+    """The fit never saw them."""
+    path = real("cascade/calibrateResults.mat")
+    found, chirp = calibrating.measure_ti(path, None, None)
+    echoes = read_ti_calibration(path).echoes.reshape(192, -1)
+    tx, rx = Antennas(board="mmwcas").channels_m(chirp)
+    sines = np.stack(np.meshgrid(np.arange(-0.6, 0.6, 0.004), [-0.05, 0, 0.05]), -1).reshape(
+        -1, 1, 2
+    )
+    points_m = range_m * np.concatenate([sines, np.sqrt(1 - (sines**2).sum(2, keepdims=True))], 2)
+    paths_m = np.linalg.norm(points_m - tx, axis=2) + np.linalg.norm(points_m - rx, axis=2)
+    steering = np.exp(-2j * np.pi * paths_m / chirp.wavelength_m)
+    before, after = (
+        np.abs(steering @ values).max() / np.linalg.norm(values) / np.sqrt(192)
+        for errors in (1, Calibration(**found.values).errors(chirp))
+        for values in [profiles(echoes / errors, chirp.frequency_hz, np.array([range_m]))[:, 0]]
+    )
+    assert before < 0.6 < 0.9 < after
 
 
 def wave(folder, turn_deg, lever_mm, late_ms):

@@ -134,6 +134,8 @@ def test_real_sampling_in_12_bits(run, real, tmp_path):
 def test_real_frames_of_both_kinds(run, real):
     session, _ = run(real("ti/frame_1.bin"), samples=128, changes={"loops": "10"})
     assert np.abs(np.fft.fft(Scans(session).whole().echoes[0])).mean(axis=0).argmax() == 7
+    cell_m = session.rig.chirp.range_resolution_m  # four elements, in a cluttered room
+    assert api.image(session).targets[0, 0] == pytest.approx(7 * cell_m, abs=cell_m / 2)
     with pytest.raises(MmsarError, match=r"0\.62 frames.*--set loops=10"):
         run(real("ti/frame_1.bin"), samples=128, changes={"loops": "16"})
     pcap, four = real("ti/test_one_frame.pcap"), {"loops": "4"}
@@ -175,6 +177,12 @@ def test_losses_in_a_bare_file_are_found(run, real, tmp_path):
     (tmp_path / "short.bin").write_bytes(raw[:at])
     session, said = run("short.bin")
     assert (session.frames, "slip" in said, "ends inside" in said) == (at // 8192, False, True)
+
+
+def test_studios_second_copy_of_a_capture_is_not_taken_twice(run, tmp_path):
+    for name in ("adc_data.bin", "adc_data_Raw_0.bin"):
+        four_lanes(raster(1)).tofile(tmp_path / name)
+    assert run(".", samples=64, rate=2000)[0].frames == 100
 
 
 def test_a_missing_part_is_named(run, tmp_path):

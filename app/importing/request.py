@@ -9,7 +9,7 @@ from mmsar.configs.calibration import load_calibration
 from mmsar.configs.chirp import DECODED_LANES
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.profile import check_antennas_known, profile_settings
-from mmsar.configs.rig import MAX_APERTURE_MM, Rig
+from mmsar.configs.rig import Rig
 from mmsar.configs.section import validated
 
 Settings = dict[str, dict[str, Any]]
@@ -67,7 +67,6 @@ class Request:
         imaging = dict(values.get("imaging", {}))
         depth_m = self.depth_m or imaging.get("depth_m")
         imaging |= {"depth_m": depth_m or _STAND_IN_M, "find_depth": not depth_m, "method": None}
-        imaging.setdefault("aperture_mm", MAX_APERTURE_MM)  # a replay ends with the whole scan
         mover: dict[str, Any] = {"model": "listed"}
         if not self.poses:
             rows = {"row_step_mm": self.row_step_mm, "serpentine": self.serpentine}

@@ -12,7 +12,7 @@ from mmsar.app.session.scans import Scans
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.methods import LINE_WIDTH
 from mmsar.configs.movers import Steps
-from mmsar.configs.rig import Rig
+from mmsar.configs.rig import MAX_APERTURE_MM, Rig
 from mmsar.models.arrays import Complex
 from mmsar.models.scan import Scan
 
@@ -29,15 +29,20 @@ def survey(folder: Path, rig: Rig, notices: list[str]) -> list[str]:
         return Session(folder)
 
     session = reopened(rig)
-    sample = Scans(session).sample(whole_track(session), _SAMPLE_BYTES)
+    sample = Scans(session).sample(track := whole_track(session), _SAMPLE_BYTES)
+    # So that a replay ends with the whole scan.
+    found: dict[str, object] = {
+        "aperture_mm": min(MAX_APERTURE_MM, int(np.ptp(track.x_m) * 1e3) + 1)
+    }
     if rig.imaging.find_depth:
         wide = np.ptp(sample.phase_centres_m[..., 1]) > LINE_WIDTH * sample.wavelength_m
         planar = rig.raster or wide or rig.chirp.samples == 1
         depth_m = _depth_m(session, sample) if planar else None
-        imaging = rig.imaging.model_copy(update={"depth_m": depth_m, "find_depth": bool(planar)})
-        session = reopened(rig := rig.model_copy(update={"imaging": imaging}))
+        found |= {"depth_m": depth_m, "find_depth": bool(planar)}
         if depth_m:
             findings.append(f"The strongest echo is at a depth of about {depth_m:.3f} m.")
+    imaging = rig.imaging.model_copy(update=found)
+    session = reopened(rig := rig.model_copy(update={"imaging": imaging}))
     if not isinstance(steps := rig.mover, Steps) or not steps.step_mm:
         return findings
     if rig.raster and _rows_reversed(session):

@@ -33,7 +33,10 @@ def captures(paths: Iterable[Path]) -> list[list[Path]]:
     for path in sorted(paths, key=numeric_order):
         parts = _parts(path)
         found.setdefault(parts[0].resolve(), parts)
-    return list(found.values())
+    # mmWave Studio also leaves NAME.bin, with the same samples once more.
+    named = (_PART.fullmatch(str(first)) for first in found)
+    copies = {Path(f"{match[1]}.bin") for match in named if match}
+    return [parts for first, parts in found.items() if first not in copies]
 
 
 def _parts(path: Path) -> list[Path]:

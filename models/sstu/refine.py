@@ -169,7 +169,9 @@ class _Judge:
         # Where clutter ends, the level on its side counts.
         power = np.maximum(self.noise**2, self.fit.louder_side() / self._elements)
         clutter = np.sqrt((power - 1.5 * np.quantile(self.noise, 0.25) ** 2).clip(0))
-        return np.asarray(unique * targets[:, 2] > _CLUTTER_RATIO * clutter[self._rows(targets)])
+        # Few elements have no such gain. There it is enough to outweigh all the clutter of a range.
+        ratio = min(_CLUTTER_RATIO, 1.5 * np.sqrt(self._elements))
+        return np.asarray(unique * targets[:, 2] > ratio * clutter[self._rows(targets)])
 
     def admit_shape(self, shape: _Shape) -> bool:
         """Whether the residual still shows it, and not as a point; if so, it is taken out."""
