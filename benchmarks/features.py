@@ -19,7 +19,7 @@ from pathlib import Path
 
 MMSAR = [sys.executable, "-m", "mmsar.app"]
 INPUTS = {
-    "rail": {"small": [10], "usual": [40], "large": [400]},
+    "rail": {"small": [10], "usual": [20], "large": [200]},
     "gantry": {"small": [30, 130], "usual": [100, 400], "large": [316, 1265]},
     "sweep": {"small": [40], "usual": [200], "large": [2000]},
 }

@@ -12,6 +12,7 @@ from mmsar.models.line.aperture import LineAperture
 
 _MAX_ATOMS = 48  # a row; what they leave stays in the residual
 _MAX_STEPS = 400
+_LOBE_CELLS = f32(2.16)  # where the range response below reaches zero
 
 
 def fill_gaps(
@@ -108,13 +109,33 @@ def _respond(steering: Real, shares: Real, source: int, real: Real, imag: Real) 
     for n in range(len(shares)):
         cos, sin, delay = steering[0, n], steering[1, n], steering[2, n]
         a, b, own = shares[n] * cos[source], shares[n] * sin[source], delay[source]
-        for j in range(len(real)):
+        # Delays run one way with the sine, so a long aperture's far elements reach few azimuths.
+        way = f32(1 if delay[-1] > delay[0] else -1)
+        start, stop = (
+            _first_beyond(delay, way, way * own - _LOBE_CELLS),
+            _first_beyond(delay, way, way * own + _LOBE_CELLS),
+        )
+        for j in range(start, stop):
             # The Hann window's range response: a ghost's delay is not its target's.
             d = delay[j] - own
             lobe = max(f32(1) - f32(0.215) * d * d, f32(0))
             lobe = lobe * lobe * lobe
             real[j] += lobe * (a * cos[j] + b * sin[j])
             imag[j] += lobe * (b * cos[j] - a * sin[j])
+
+
+@kernel
+def _first_beyond(values: Real, way: np.float32, limit: np.float32) -> np.uint64:
+    """By bisection, where way x values rises. Unsigned, so that loops up to it vectorise."""
+    low, high = 0, len(values)
+    if way * values[0] > limit:
+        high = 0
+    elif way * values[-1] <= limit:
+        low = high
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if way * values[middle] > limit else (middle + 1, high)
+    return np.uint64(low)
 
 
 @kernel
