@@ -9,6 +9,8 @@ from rig_checks import imaged, likeness
 from scipy import ndimage, signal
 from scipy.spatial.transform import Rotation
 
+from mmsar.app.live.imagers import Imager
+from mmsar.app.live.view import Choice
 from mmsar.app.session.format import INDEX_RECORD, POSE_RECORD
 from mmsar.app.session.reader import Session
 from mmsar.app.session.scans import Scans
@@ -134,6 +136,8 @@ def test_capture_replay_and_image(mmsar, tmp_path):
             if "range_error_m" in r
         ]
         assert likeness(focused[-1]) > 0.9
+    still = Imager(session, Choice()).still(329)  # the window cuts both images at the same pixel
+    assert still.conventional.shape == still.result.image.shape
 
 
 def test_drops_a_leap_and_a_lost_board_leave_a_true_image_and_notices(mmsar, tmp_path):

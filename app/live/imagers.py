@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
+from scipy import ndimage
 
 from mmsar.app.live.view import Choice, View
 from mmsar.app.session.placing import Aperture, live_track
@@ -73,7 +74,8 @@ class Imager:
         view = self._view(frame, track, self._focuses(track, True), last)
         if view and view.conventional is None and isinstance(view.result, PlanarImage):
             scan = cast(Scan, self._scan(frame, track))
-            return replace(view, conventional=image_planar(scan, "rma", view.result.depth_m).image)
+            plain = image_planar(scan, "rma", view.result.depth_m)
+            return replace(view, conventional=_on_pixels_of(view.result, plain))
         return view
 
     def volume(self, frame: int) -> PlanarVolume | None:
@@ -125,6 +127,16 @@ def _image(
     if method == "bp":
         return image_planar(scan, "rma", result.depth_m).image, result
     return result.image if method == "rma" else None, result
+
+
+def _on_pixels_of(result: PlanarImage, other: PlanarImage) -> Real:
+    """IFNet moves the aperture a little, and its pixels with it."""
+    x, y = (
+        (wanted_m - own_m[0]) / (own_m[1] - own_m[0])
+        for wanted_m, own_m in ((result.x_m, other.x_m), (result.y_m, other.y_m))
+    )
+    cells = np.meshgrid(x, y, indexing="ij")
+    return np.asarray(ndimage.map_coordinates(other.image, cells, order=1, mode="nearest"))
 
 
 def warm_up(rig: Rig) -> str:
