@@ -123,7 +123,7 @@ class Commands:
         if any((mask & enabled).bit_count() > 1 for mask in masks):
             raise self._refusal(
                 "a chirp fires several transmitters at once, so their echoes cannot be told apart",
-                "Record with one transmitter a chirp",
+                "Record with one a chirp, or for a blurred image give a rig file that names one",
             )
         masks = [mask & enabled for mask in masks]
         if not all(masks):

@@ -102,9 +102,8 @@ def test_a_raster_with_unknown_errors_comes_to_equal_a_perfect_one(mmsar, tmp_pa
         peak_and_sidelobes_db(api.image(tmp_path / "scan", calibration=file)) - perfect
         for file in (None, b, c)
     )
-    print("Peak and sidelobes, in dB over a perfect rig's:", raw, no_rows, mended)
     assert raw[0] < -6
-    assert no_rows[0] < -1
+    assert no_rows[1] > 2
     assert (np.abs(mended) < [1, 2]).all()
 
 
