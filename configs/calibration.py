@@ -62,6 +62,11 @@ class Calibration(Section):
         turn = np.exp(1j * (np.radians(phase_deg) + 4 * np.pi * late))
         return np.asarray(10 ** (gain_db / 20) * turn, np.complex64)
 
+    def over(self, own: "Calibration") -> "Calibration":
+        """In place of a session's own, whose bias and row offset stay unless this one has them."""
+        kept = {"range_bias_mm", "row_offset_mm"} - self.model_fields_set
+        return self.model_copy(update=own.model_dump(include=kept))
+
     def beside(self, folder: Path) -> "Calibration":
         """With the background's name taken as relative to this folder."""
         path = self.background and named_file(folder, self.background)

@@ -54,7 +54,7 @@ def test_the_manuals_examples_work(recorded, tmp_path, monkeypatch):
     assert found_m == pytest.approx(np.sort(REFLECTORS[:, 1]), abs=0.02)
     assert Path("scan.png").stat().st_size
     exec(example("sessions.md"), names := {})
-    Path("none.yaml").write_text("format: 1")
+    Path("none.yaml").write_text("range_bias_mm: 0")
     first = api.load("scan", calibration="none.yaml").echoes[0]
     assert (names["echoes"].reshape(-1, *first.shape) == first).all(axis=(1, 2)).any()
     assert len(names["index"]) == len(names["echoes"])

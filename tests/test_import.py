@@ -202,7 +202,8 @@ def test_a_serpentine_raster_with_an_offset_focuses(run, tmp_path, one_file):
     session, said = run(*names, **options, row_frames=100 if one_file else None)
     assert session.rig.calibration.row_offset_mm == pytest.approx(4, abs=0.15)
     assert "Import again" not in said
-    assert_focused(session)
+    (tmp_path / "c.yaml").write_text("channel_gain_db: 0, 0, 0, 0")  # it leaves the offset alone
+    assert_focused(Session(session.folder, tmp_path / "c.yaml"))
 
 
 def test_a_forgotten_serpentine_is_noticed_in_the_real_plate(run, real, tmp_path):

@@ -39,7 +39,7 @@ class Session:
         rig = validated(Rig, self.header.get("rig"), path)
         own = rig.calibration.beside(self.folder)
         self.rig = rig.calibrated(
-            load_calibration(calibration) if calibration else own, calibration or path
+            load_calibration(calibration).over(own) if calibration else own, calibration or path
         )
         if self.header.get("frame_bytes") != str(self.rig.chirp.frame_bytes):
             raise MmsarError(f"{path} is cut short, or its chirp was changed. Restore the file.")
