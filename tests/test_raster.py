@@ -65,7 +65,7 @@ def test_a_killed_raster_resumes_and_shows_the_letter(mmsar, spawn, eventually, 
     assert likeness(np.load(max((tmp_path / "live").glob("*.npz")))) > 0.9
     grown = [len(np.unique(live_track(session, row.frames[-1]).y_m)) for row in rows]
     assert grown == list(range(1, 16))
-    (tmp_path / "none.yaml").write_text("range_bias_mm: 70")
+    (tmp_path / "none.yaml").write_text("row_offset_mm: 0")
     unaware, _ = imaged(mmsar, scan, tmp_path / "b", "--calibration", tmp_path / "none.yaml")
     assert likeness(unaware) < focus - 0.02
 
