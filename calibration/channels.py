@@ -60,7 +60,7 @@ def measure_channels(
             "noise. Check --distance, aim at the target, or use a larger one."
         )
     # Delays come from cables and chips, so each is a transmitter's plus a receiver's.
-    delay_m = _robust_fit(chain, _between_bins(levels, peaks, late_m), good)
+    delay_m = _robust_fit(chain, between_bins(levels, peaks, late_m), good)
     bias_m = float(np.median(delay_m[good]))
     offset_hz = frequency_hz - frequency_hz.mean()
     aligned = flat * np.exp(-4j * np.pi * np.outer(delay_m, offset_hz) / LIGHT_M_S)
@@ -103,7 +103,8 @@ def _target_bin(level: Real, late_m: Real, distance_m: float) -> int:
     return best
 
 
-def _between_bins(levels: Real, peaks: np.ndarray, late_m: Real) -> Real:
+def between_bins(levels: Real, peaks: np.ndarray, late_m: Real) -> Real:
+    """Where each row's peak lies on this axis, by a parabola through three bins."""
     inner = peaks.clip(1, len(late_m) - 2)
     left, top, right = (levels[np.arange(len(peaks)), inner + n] for n in (-1, 0, 1))
     shift = 0.5 * (right - left) / np.maximum(2 * top - left - right, 1e-30)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
-from mmsar.calibration.channels import profiles, range_cell_m
+from mmsar.calibration.channels import between_bins, profiles, range_cell_m
 from mmsar.calibration.measurement import Measurement, Plot
 from mmsar.configs.errors import MmsarError
 from mmsar.models.arrays import Real
@@ -30,9 +30,7 @@ def strongest_ranges_m(scan: Scan, distance_m: float | None) -> Real:
         raise MmsarError(f"The chirp does not reach {near_m:g} m. Check --distance.")
     power = np.sum(np.abs(profiles(scan.echoes, scan.frequency_hz, range_m)) ** 2, axis=1)
     peaks = power[:, 1:-1].argmax(axis=1) + 1
-    left, top, right = (np.log(power[np.arange(len(peaks)), peaks + n] + 1e-30) for n in (-1, 0, 1))
-    shift = 0.5 * (right - left) / np.maximum(2 * top - left - right, 1e-12)
-    return np.asarray(range_m[peaks] + shift.clip(-1, 1) * cell_m / 8)
+    return between_bins(np.log(power + 1e-30), peaks, range_m)
 
 
 def measure_tracker(

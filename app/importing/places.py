@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mmsar.app.session.format import PLACE_RECORD
+from mmsar.app.session.sweeps import continuous
 from mmsar.configs.errors import MmsarError
 from mmsar.drivers.files.poses import PoseTable
 
@@ -33,8 +34,7 @@ def frame_places(table: PoseTable, path: Path, frames: int, period_s: float) -> 
                 f"The times of {path} must rise, and cover the capture's {time_s[-1]:.4g} s. "
                 "Count them in seconds from its first frame."
             )
-        flips = np.sum(values[1:, 3:] * values[:-1, 3:], axis=1) < 0  # q and -q are one rotation
-        values[1:, 3:] *= np.cumprod(1 - 2 * flips)[:, None]
+        values[:, 3:] = continuous(values[:, 3:])
         placed[covered] = np.transpose(
             [np.interp(time_s[covered], table.time_s, v) for v in values.T]
         )

@@ -17,6 +17,12 @@ _CLOSEST_M = 4e-4  # frames nearer than this to the last one add nothing
 _REST_S, _REST_M = 0.1, 1e-3
 
 
+def continuous(quaternions: Real) -> Real:
+    """q and -q are one rotation, and interpolation must not cross from one to the other."""
+    flips = np.sum(quaternions[1:] * quaternions[:-1], axis=1) < 0
+    return np.asarray(quaternions * np.cumprod(np.r_[1, 1 - 2 * flips])[:, None])
+
+
 def mount(hand: Hand) -> Real:
     """The radar's axes [xyz, axis] in the camera's."""
     return np.asarray(
@@ -31,10 +37,7 @@ class Path:
 
     def __init__(self, poses: np.ndarray, hand: Hand) -> None:
         self._time_s = np.maximum.accumulate(poses["time_s"])
-        quaternions = np.nan_to_num(poses["rotation"].astype(float))
-        # q and -q are one rotation, and interpolation must not cross from one to the other.
-        flips = np.sum(quaternions[1:] * quaternions[:-1], axis=1) < 0
-        quaternions[1:] *= np.cumprod(1 - 2 * flips)[:, None]
+        quaternions = continuous(np.nan_to_num(poses["rotation"].astype(float)))
         self._values = np.concatenate(
             [np.nan_to_num(poses["position_m"]), quaternions], axis=1
         ).T.copy()
