@@ -61,7 +61,8 @@ def measure(pulses: int = 256, case: str = "paper") -> tuple[float, float | None
 
 def routes(aperture: LineAperture, grid: PolarGrid) -> dict[str, Route]:
     polar = points_at(*np.meshgrid(grid.range_m, grid.sin_azimuth, indexing="ij"))
-    found = {"mmsar": (lambda: Backprojector(aperture)(grid.range_m, grid.sin_azimuth), polar)}
+    ours = partial(Backprojector, aperture, weights=np.ones(len(aperture.echoes)))  # as the peer's
+    found = {"mmsar": (lambda: ours()(grid.range_m, grid.sin_azimuth), polar)}
     if importlib.util.find_spec("torchbp"):
         found |= _torchbp_routes(aperture, grid, polar)
     return found

@@ -5,7 +5,7 @@ import pytest
 
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.models.dsp import hann
-from mmsar.models.line.aperture import LineAperture, points_at
+from mmsar.models.line.aperture import BLIND_M, LineAperture, points_at
 from mmsar.models.line.backprojection import Backprojector
 from mmsar.models.scan import Scan
 
@@ -60,3 +60,25 @@ def test_ranges_at_and_behind_an_antenna_are_finite():
     project = Backprojector(LineAperture.of(scan))
     assert np.isfinite(project(np.array([-0.01, 0, 0.95e-3]), np.linspace(-1, 1, 32))).all()
     assert project(np.empty(0), np.linspace(-1, 1, 32)).shape == (0, 32)
+
+
+def test_a_long_rail_gives_the_plain_sum_on_fine_rows_outside_the_blind_zone():
+    """Far rows are interpolated from fewer, and near ones cross the rail."""
+    rng, frequency_hz = np.random.default_rng(2), 79e9 + 3.2e9 * np.arange(-32, 32) / 64
+    echoes = rng.normal(size=(80, 12, 64, 2)).view(complex)[..., 0]
+    track = np.arange(80)[:, None, None] * np.array([0.016, 0, 0])
+    aperture = LineAperture.of(Scan(echoes, track + TX, track + RX, frequency_hz))
+    range_m, sines = np.arange(0.3, 2.9, 0.004), aperture.grid().sin_azimuth
+    image = Backprojector(aperture, weights=np.ones(960))(range_m, sines)
+
+    rows, columns = rng.integers(image.shape, size=(200, 2)).T
+    pixels = points_at(range_m[rows], sines[columns])
+    seen = pixels[:, 2] > BLIND_M
+    path_m = aperture.paths_m(np.column_stack([range_m[rows], sines[columns]]))[seen]
+    turns = (
+        path_m[..., None] * frequency_hz - 2 * 79e9 * range_m[rows][seen, None, None]
+    ) / LIGHT_M_S
+    expected = np.einsum("pns,ns->p", np.exp(-2j * np.pi * turns), aperture.echoes * hann(64)) / 960
+    error = np.abs(image[rows, columns][seen] - expected) / np.sqrt(np.mean(np.abs(expected) ** 2))
+    assert np.sqrt(np.mean(error**2)) < 10 ** (-45 / 20)
+    assert error.max() < 10 ** (-32 / 20)

@@ -249,7 +249,7 @@ def test_an_arc_of_wide_steps_keeps_its_resolution():
     )
 
 
-@needs(line__factorised___LEAST_GAIN=np.float32(0))
+@needs(line__backprojection___LEAST_GAIN=np.float32(0))
 def test_where_an_arc_hardly_looks_there_is_no_more_noise():
     image = image_scan(arc_scan(np.array([[0, 0, 1.5]]), 0.0017, turn_deg=40, power=10), "bp").image
     assert image[20:50].max() < 0.4

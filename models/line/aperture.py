@@ -48,10 +48,8 @@ class PolarGrid:
 
     def visible(self, range_m: Real | None = None) -> BoolArray:
         """[range, azimuth]: the cells outside the blind zone, at the grid's ranges or at others."""
-        return (
-            np.outer(self.range_m if range_m is None else range_m, np.sqrt(1 - self.sin_azimuth**2))
-            > BLIND_M
-        )
+        least_m = BLIND_M / np.maximum(np.sqrt(1 - self.sin_azimuth**2), 1e-9)
+        return (self.range_m if range_m is None else range_m)[:, None] > least_m
 
     def to_cells(self, range_m: Real, sine: Real) -> tuple[Real, Real]:
         return (range_m - self.first_range_m) / self.range_cell_m, (sine + 1) / self.sine_cell

@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from mmsar.models.arrays import BoolArray, Complex, IntArray, Real
 from mmsar.models.dsp import parabolic_peak
+from mmsar.models.kernels import kernel
 from mmsar.models.line.aperture import BLIND_M, LineAperture, PolarGrid, points_at
 from mmsar.models.line.iq_image import is_iq_image
 from mmsar.models.line.levels import detection_ratio, range_sidelobes
@@ -20,22 +21,40 @@ _LOBE_SHARE = 0.1  # of an echo, that channel errors of a few degrees leave on i
 
 def local_maxima(image: Real, floor: Real, rows: int = 1) -> tuple[IntArray, IntArray]:
     """The cells over floor[range] that top all within a column and so many rows, highest first."""
-    i, j = np.nonzero(image > floor[:, None])
-    padded, height = np.pad(image, ((rows, rows), (1, 1))), image[i, j]
-    for down, across in np.ndindex(2 * rows + 1, 3):
-        other = padded[i + down, j + across]
-        top = height > other if (down, across) < (rows, 1) else height >= other
-        i, j, height = i[top], j[top], height[top]
-    order = np.argsort(-height, kind="stable")
+    i, j = _tops(image, floor.astype(image.dtype), rows)
+    order = np.argsort(-image[i, j], kind="stable")
     return i[order], j[order]
+
+
+@kernel
+def _tops(image: Real, floor: Real, rows: int) -> tuple[IntArray, IntArray]:
+    """Of equal cells, the first counts."""
+    (height, width), count = image.shape, 0
+    found = np.empty((2, image.size // 2 + height), np.int64)
+    for i in range(height):
+        for j in range(width):
+            top = image[i, j]
+            if top <= floor[i] or (j > 0 and top <= image[i, j - 1]):
+                continue
+            beaten = False
+            for row in range(max(i - rows, 0), min(i + rows + 1, height)):
+                for column in range(max(j - 1, 0), min(j + 2, width)):
+                    other = image[row, column]
+                    beaten |= other > top or (row < i and other == top)
+            if not beaten:
+                found[0, count], found[1, count], count = i, j, count + 1
+    return found[0, :count], found[1, :count]
 
 
 def peaks(spectrum: Spectrum, image: Real, floor: Real) -> Real:
     """[peak, (range, sine, height)] of the local maxima over floor[range], between the cells."""
     i, j = (cells[:_MOST_PEAKS] for cells in local_maxima(image, floor, spectrum.grid.split))
-    padded, top = np.pad(image, 1, "edge"), image[i, j]
-    down = parabolic_peak(padded[i, j + 1], top, padded[i + 2, j + 1])
-    across = parabolic_peak(padded[i + 1, j], top, padded[i + 1, j + 2])
+    (rows, columns), top = image.shape, image[i, j]
+    down = parabolic_peak(
+        image[np.maximum(i - 1, 0), j], top, image[np.minimum(i + 1, rows - 1), j]
+    )
+    left, right = image[i, np.maximum(j - 1, 0)], image[i, np.minimum(j + 1, columns - 1)]
+    across = parabolic_peak(left, top, right)
     return np.column_stack([*spectrum.grid.from_cells(i + down, j + across), top])
 
 

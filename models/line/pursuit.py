@@ -1,9 +1,11 @@
 """The scene's true points, fitted to the echoes. What is not clearly a point is left in them."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
-from mmsar.models.arrays import BoolArray, Complex, Real
+from mmsar.models.arrays import BoolArray, Complex, IntArray, Real
+from mmsar.models.dsp import range_compress
 from mmsar.models.kernels import f32
 from mmsar.models.line.aperture import BLIND_M
 from mmsar.models.line.detection import peaks
@@ -20,6 +22,8 @@ _LOBE_ODDS = 7  # by which a point must fit better than its best grating lobe
 # These only limit the work.
 _MOST_POINTS, _ROUNDS = 512, 3
 _TRIED = 0.7  # of the amplitude that a point needs: before it is polished, it reads low
+_SKIRT = 64  # rows to each side, where an echo's range sidelobes are looked for
+_LONE = 0.15  # of an element's power at its range, that a point's peak has at least
 _SHARING = 8  # equal points may share a range
 
 
@@ -27,29 +31,37 @@ def pursue(spectrum: Spectrum, proposed: Real) -> tuple[Fit, Complex]:
     """The points, and the image of what they leave. `proposed` is [point, (range, sine, ...)]."""
     aperture, grid = spectrum.aperture, spectrum.grid
     fit, left = Fit(aperture, grid), spectrum.values.copy()
-    shown = fit.points()
+    shown, stale = fit.points(), np.zeros(grid.rows)
 
-    def update() -> BoolArray:
-        """Images again what has changed. Returns the rows that may hold another point now."""
+    def changed_rows() -> BoolArray:
+        """Those that may hold another point now. Notes how far each row of `left` is out."""
         nonlocal shown
         before, shown = shown, fit.points()
         units = np.array([grid.range_cell_m, grid.sine_cell, 1]) / shown[:, 2:] ** [1, 1, 0]
-        same = (np.abs(before[:, None] - shown) < units * spectrum.thermal / 10).all(axis=2)
-        range_m, sine, amplitude = np.r_[before[~same.any(axis=1)], shown[~same.any(axis=0)]].T
+        # A point that has hardly moved leaves only a share of itself.
+        moved = np.sum(np.abs(before[:, None] - shown) / units * [2, 2, 1], axis=2)
+        changes = np.r_[moved.min(axis=1, initial=np.inf), moved.min(axis=0, initial=np.inf)]
+        range_m, sine, amplitude = np.r_[before, shown].T
+        changes = np.minimum(changes, amplitude)
         apart = np.abs(grid.range_m[:, None] - range_m) / aperture.range_resolution_m
         # Seen from the ends of the track, a point reaches other ranges at other azimuths.
         walk = np.abs(aperture.x_m).max() * (1 + np.abs(sine)) / aperture.range_resolution_m
-        reach = amplitude * range_sidelobes(np.maximum(apart - walk, 0))
-        if (rows := (reach > spectrum.thermal / 3).any(axis=1)).any():
-            left[rows] = fit.projector()(grid.range_m[rows], grid.sin_azimuth)
-        return np.asarray((apart < 2).any(axis=1))
+        stale[:] += np.max(
+            changes * range_sidelobes(np.maximum(apart - walk, 0)), axis=1, initial=0
+        )
+        return np.asarray(((apart < 2) & (changes > spectrum.thermal / 5)).any(axis=1))
+
+    def refresh(wanted: BoolArray) -> None:
+        if (rows := wanted & (stale > spectrum.thermal / 3)).any():
+            left[rows], stale[rows] = fit.projector()(grid.range_m[rows], grid.sin_azimuth), 0
 
     _admit(spectrum, fit, proposed[:_MOST_POINTS, :2])
-    unsearched = update() | True
+    unsearched = changed_rows() | True
     for _ in range(_ROUNDS):
+        refresh(unsearched)
         found = _candidates(spectrum, fit, left, unsearched)
         _admit(spectrum, fit, found[: _MOST_POINTS - len(fit), :2])
-        if not (unsearched := update()).any():
+        if not (unsearched := changed_rows()).any():
             break
     # Only now is it known what else there is at each range.
     while len(fit):
@@ -58,8 +70,21 @@ def pursue(spectrum: Spectrum, proposed: Real) -> tuple[Fit, Complex]:
         if not weak.any():
             break
         fit.remove(weak)
-    update()
+    refresh(changed_rows() | True)
     return fit, left
+
+
+def rows_near_points(spectrum: Spectrum) -> IntArray:
+    """The rows near a peak that might be a point: it is no range sidelobe, nor lost in clutter."""
+    aperture, grid, peak = spectrum.aperture, spectrum.grid, spectrum.peaks
+    power = np.mean(np.abs(range_compress(aperture.echoes, oversampling=2)) ** 2, axis=0)
+    power = np.interp(np.arange(grid.rows) / grid.split, np.arange(len(power)), power)
+    clutter = power - spectrum.thermal**2 * len(aperture.echoes) * 1.3
+    offsets = np.arange(-_SKIRT * grid.split, _SKIRT * grid.split + 1)
+    bound = 1.5 * range_sidelobes(np.abs(offsets) / (2 * grid.split))
+    nearby = sliding_window_view(np.pad(peak, _SKIRT * grid.split), len(offsets))
+    skirts = np.max(nearby * np.minimum(bound, 1), axis=1)
+    return spectrum.occupied_rows((peak >= skirts) & (peak**2 > _LONE * clutter))
 
 
 def is_worth_pursuing(spectrum: Spectrum) -> bool:
@@ -81,11 +106,14 @@ def is_worth_pursuing(spectrum: Spectrum) -> bool:
 def _candidates(spectrum: Spectrum, fit: Fit, left: Complex, rows: BoolArray) -> Real:
     """The peaks that may be points. Of a sparse aperture's, only the best at each range."""
     grid, noise = spectrum.grid, fit.noise(spectrum.thermal)
-    between = np.abs(left + np.roll(left, -1, axis=1)) * f32(0.5**0.5)  # a point that two share
-    image = np.where(between > np.roll(between, 1, axis=1), between, 0)
-    image = np.maximum(np.abs(left), image) * (grid.visible() & rows[:, None])
     floor = np.sqrt(fit.excess(fit.row_power(), noise) / _SHARING)
     floor = _TRIED * np.maximum(floor, _level(spectrum, fit))
+    rows, image = rows.copy(), np.zeros(left.shape, f32)
+    rows[rows] = np.abs(left[rows]).max(axis=1) * 2**0.5 > floor[rows]
+    left = left[rows]
+    between = np.abs(left + np.roll(left, -1, axis=1)) * f32(0.5**0.5)  # a point that two share
+    between *= between > np.roll(between, 1, axis=1)
+    image[rows] = np.maximum(np.abs(left), between) * grid.visible(grid.range_m[rows])
     if spectrum.aperture.is_sparse:
         best = ndimage.maximum_filter1d(image.max(axis=1), 4 * grid.split + 1)
         floor = np.maximum(floor, 0.999 * best)

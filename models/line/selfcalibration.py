@@ -36,7 +36,7 @@ def self_calibrated(spectrum: Spectrum) -> tuple[LineAperture, tuple[str, ...]]:
     energy = np.linalg.norm(spectrum.values, axis=1)
     strong = energy == ndimage.maximum_filter1d(energy, 4 * grid.split + 1)
     strong &= (spectrum.peaks > detection_ratio(grid) * spectrum.noise) & (grid.range_m > BLIND_M)
-    rows = np.flatnonzero(strong)[np.argsort(-energy[strong])[:_RANGES]]
+    rows = np.sort(np.flatnonzero(strong)[np.argsort(-energy[strong])[:_RANGES]])
     moved = np.ptp(aperture.along_m) > 3 * np.ptp(aperture.channel_x_m) > aperture.wavelength_m / 8
     if len(rows) < 3 or not moved or aperture.channels > _MOST_CHANNELS:
         return aperture, ()

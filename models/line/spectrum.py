@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmsar.models.arrays import Complex, IntArray, Real
+from mmsar.models.arrays import BoolArray, Complex, IntArray, Real
 from mmsar.models.line.aperture import LineAperture, PolarGrid
 from mmsar.models.line.backprojection import Backprojector
 from mmsar.models.line.levels import echo_level, noise_level, thermal_noise
@@ -35,8 +35,8 @@ class Spectrum:
         levels = thermal_noise(aperture), noise.repeat(split), scale.repeat(split)
         return cls(aperture, grid, project, values, peaks, *levels)
 
-    def occupied_rows(self) -> IntArray:
-        """The rows near an echo. The others hold only thermal noise."""
-        margin = 3 * self.grid.split
-        near = np.convolve(self.peaks > _OCCUPIED * self.thermal, np.ones(2 * margin + 1))
+    def occupied_rows(self, among: BoolArray | bool = True) -> IntArray:
+        """The rows near one of these that has an echo, and more than thermal noise."""
+        margin = (3 if among is True else 4) * self.grid.split
+        near = np.convolve(among & (self.peaks > _OCCUPIED * self.thermal), np.ones(2 * margin + 1))
         return np.flatnonzero(near[margin:-margin])

@@ -12,7 +12,7 @@ from mmsar.models.line.fit import Fit
 from mmsar.models.line.image import LineImage
 from mmsar.models.line.imagers import line_imager, with_targets
 from mmsar.models.line.levels import detection_ratio
-from mmsar.models.line.pursuit import is_worth_pursuing, pursue
+from mmsar.models.line.pursuit import is_worth_pursuing, pursue, rows_near_points
 from mmsar.models.line.restoration import beam_cells, draw_points, noise_gate
 from mmsar.models.line.spectrum import Spectrum
 from mmsar.models.runtime import WEIGHTS, Network, load_network
@@ -38,7 +38,7 @@ def predict(spectrum: Spectrum, network: Network, every_row: bool = True) -> Rea
     layers = np.zeros(
         (1 + (channels == frontend.FILTER_CHANNELS), grid.rows, grid.columns), np.float32
     )
-    occupied = spectrum.occupied_rows()
+    occupied = spectrum.occupied_rows() if every_row else rows_near_points(spectrum)
     tile = max(4 * _MULTIPLE, _TILE_PIXELS // grid.columns)
     # The network knows rows half a range resolution apart.
     for offset in range(grid.split if every_row else 1):
@@ -50,9 +50,9 @@ def predict(spectrum: Spectrum, network: Network, every_row: bool = True) -> Rea
             features = np.pad(features, ((0, 0), (0, -len(rows) % _MULTIPLE), (0, 0)))
             found = network.stream(features[None]).reshape(-1, *features.shape[1:])
             rows = rows[lead : lead + tile]
-            layers[:, rows] = found[:, lead : lead + len(rows)]
-    layers[1:] **= 2
-    return np.asarray(layers * spectrum.scale[:, None])
+            found[1:] **= 2
+            layers[:, rows] = found[:, lead : lead + len(rows)] * spectrum.scale[rows, None]
+    return layers
 
 
 def _points(spectrum: Spectrum, layer: Real) -> Real:
