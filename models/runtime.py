@@ -3,12 +3,10 @@
 import ctypes
 import io
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stdout
 from functools import cache
 from pathlib import Path
-from threading import Lock
 from typing import TypeVar
 
 import numpy as np
@@ -21,8 +19,6 @@ WEIGHTS = Path(__file__).parent / "weights"
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 # TF32 keeps only 10 bits. Sizes change from image to image, so no search would pay.
 _CUDA_OPTIONS = {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"}
-REPLAY_AFTER = 50  # calls at one size; recording a graph costs about as much as those
-_MAX_REPLAYS = 8
 _Done = TypeVar("_Done")
 _REMEDY = "Export it again with `mmsar train`."
 
@@ -33,9 +29,7 @@ class Network:
         self._model = path.read_bytes()
         self._cuda = cuda and _cuda_may_work()
         with self._blamed():
-            self._session = self._or_on_cpu(lambda: self._open({}))
-        self._calls: Counter[tuple[int, ...]] = Counter()
-        self._replays: dict[tuple[int, ...], _Replay] = {}
+            self._session = self._or_on_cpu(self._open)
 
     @property
     def device(self) -> str:
@@ -53,21 +47,6 @@ class Network:
             raise MmsarError(f"{self._path} gives values that are not finite. {_REMEDY}")
         return outputs
 
-    def stream(self, values: np.ndarray) -> np.ndarray:
-        """Run a network of one input and one output, faster on CUDA once the size has settled."""
-        if values.shape in self._replays:
-            return self._replays[values.shape](values)
-        ((name, axes),) = self.input_shapes.items()
-        result = self(**{name: values})[0]
-        if self.device == "CUDA" and len(self._replays) < _MAX_REPLAYS:
-            self._calls[values.shape] += 1
-            if self._calls[values.shape] == REPLAY_AFTER:
-                sizes = zip(axes, values.shape, strict=True)
-                with suppress(Exception):  # refused by versions that run some layer on the CPU
-                    session = self._open({axis: n for axis, n in sizes if isinstance(axis, str)})
-                    self._replays[values.shape] = _Replay(session, values, result)
-        return result
-
     def _or_on_cpu(self, work: Callable[[], _Done]) -> _Done:
         """A GPU may lack its libraries or its memory. ONNX Runtime's own fallback prints errors."""
         try:
@@ -76,19 +55,16 @@ class Network:
             if not self._cuda:
                 raise
         self._cuda = False
-        self._session = self._open({})
+        self._session = self._open()
         return work()
 
-    def _open(self, fixed_axes: dict[str, int]) -> onnxruntime.InferenceSession:
+    def _open(self) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self._threads
         options.log_severity_level = 4
         # Spinning threads would take the cores from the kernels and from capture.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        for axis, size in fixed_axes.items():
-            options.add_free_dimension_override_by_name(axis, size)
-        cuda = _CUDA_OPTIONS | {"enable_cuda_graph": int(bool(fixed_axes))}
-        providers = [(_CUDA, cuda), _CPU] if self._cuda else [_CPU]
+        providers = [(_CUDA, _CUDA_OPTIONS), _CPU] if self._cuda else [_CPU]
         return onnxruntime.InferenceSession(self._model, options, providers, enable_fallback=0)
 
     @contextmanager
@@ -100,26 +76,6 @@ class Network:
             raise MmsarError(
                 f"{self._path} is not a usable ONNX model ({reason}). {_REMEDY}"
             ) from error
-
-
-class _Replay:
-    """A CUDA graph: one launch in place of hundreds, on buffers that never move."""
-
-    def __init__(
-        self, session: onnxruntime.InferenceSession, values: np.ndarray, result: np.ndarray
-    ) -> None:
-        self._session, self._binding, self._lock = session, session.io_binding(), Lock()
-        self._values, self._result = (
-            onnxruntime.OrtValue.ortvalue_from_numpy(array, "cuda") for array in (values, result)
-        )
-        self._binding.bind_ortvalue_input(session.get_inputs()[0].name, self._values)
-        self._binding.bind_ortvalue_output(session.get_outputs()[0].name, self._result)
-
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        with self._lock:
-            self._values.update_inplace(np.ascontiguousarray(values))
-            self._session.run_with_iobinding(self._binding)
-            return np.asarray(self._result.numpy())
 
 
 @cache

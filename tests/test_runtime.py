@@ -7,7 +7,7 @@ from mmsar.models import runtime
 real = ctypes.CDLL
 ctypes.CDLL = lambda name, **keys: None if "libcuda.so" in str(name) else real(name, **keys)
 network = runtime.load_network(runtime.WEIGHTS / "sstu-paper.onnx")
-assert network.stream(numpy.ones((1, 3, 16, 32), "f4")).shape[-2:] == (16, 32)
+assert network(features=numpy.ones((1, 3, 16, 32), "f4"))[0].shape[-2:] == (16, 32)
 assert runtime.load_network(runtime.WEIGHTS / "ifnet.onnx", threads=1).device == "CPU"
 """
 

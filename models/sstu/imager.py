@@ -48,7 +48,7 @@ def predict(spectrum: Spectrum, network: Network, every_row: bool = True) -> Rea
             rows = own[start - lead : start + tile + _MULTIPLE]
             features = frontend.features(spectrum, rows, channels)
             features = np.pad(features, ((0, 0), (0, -len(rows) % _MULTIPLE), (0, 0)))
-            found = network.stream(features[None]).reshape(-1, *features.shape[1:])
+            found = network(features=features[None])[0].reshape(-1, *features.shape[1:])
             rows = rows[lead : lead + tile]
             found[1:] **= 2
             layers[:, rows] = found[:, lead : lead + len(rows)] * spectrum.scale[rows, None]
