@@ -16,21 +16,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from mmsar.app import api
-from mmsar.models.evaluation import hand, rail
+from mmsar.models.evaluation import hand
 
 HERE = Path(__file__).parent
 SCRIPTS = ("backprojection", "capture", "gpu")
-ROWS = ("ghosts", "letters", "real", "pictures", *SCRIPTS)
-
-
-def ghosts(count: int = 100) -> None:
-    found = {"sstu": [], "sstu-refined": []}
-    for n in range(count):
-        scene = rail.paper_scene(np.random.default_rng([0, n]), gap=12, snr_db=-5)
-        for method, scores in found.items():
-            scores.append(rail.scores(scene.targets, api.image(scene.scan, method))["aasr_db"])
-    for method, scores in found.items():
-        print(f"Ghosts at 60 % sparsity, {method}, {count} scenes: {np.mean(scores):.1f} dB")
+ROWS = ("simulated", "real", "pictures", *SCRIPTS)
 
 
 def shaken(name: str, scans: list[api.Scan], depth_m: float) -> None:
@@ -61,15 +51,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("rows", nargs="*", default=ROWS, help=", ".join(ROWS))
     parser.add_argument("--real", nargs=2, action="append", default=[])
-    parser.add_argument("--out", type=Path, default=Path("figures"), help="for the pictures")
+    parser.add_argument("--out", type=Path, default=Path("figures"), help="for pictures and tables")
     options = parser.parse_args()
     if unknown := set(options.rows) - set(ROWS):
         parser.error(f"there is no row {unknown.pop()}")
-    if "ghosts" in options.rows:
-        ghosts()
-    if "letters" in options.rows:
-        letters = [hand.steady_letter(np.random.default_rng([0, n])) for n in range(10)]
-        shaken("Letters", letters, hand.DEPTH_M)
+    if "simulated" in options.rows:
+        run("-m", "mmsar.app", "evaluate", "--out", options.out)
     for path, depth_m in options.real * ("real" in options.rows):
         shaken(path, [api.load(path)] * 10, float(depth_m))
     if "pictures" in options.rows:

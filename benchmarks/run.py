@@ -1,10 +1,9 @@
 """Time every feature through the command line, the window and Python, beside a baseline.
 
-    python benchmarks/run.py [FEATURE...] [--sizes small usual large] [--xwr-python PATH]
+    python benchmarks/run.py [FEATURE...] [--sizes small usual large]
 
-It prints a Markdown table of seconds and peak memory, and then the comparisons with the peers
-(`peers`). It needs Linux and 12 GB of disk in the current folder. Each cell is a process of its
-own; features.py says what it does.
+It prints a Markdown table of seconds and peak memory. It needs Linux and 12 GB of disk in the
+current folder. Each cell is a process of its own; features.py says what it does.
 """
 
 import argparse
@@ -32,11 +31,10 @@ def cell(*arguments) -> str:
 def main() -> None:
     known = cell("list").split()
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("features", nargs="*", default=[*known, "peers"], help=", ".join(known))
+    parser.add_argument("features", nargs="*", default=known, help=", ".join(known))
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
-    parser.add_argument("--xwr-python", default=sys.executable, help="a Python that has xwr")
     options = parser.parse_args()
-    if unknown := set(options.features) - {*known, "peers"}:
+    if unknown := set(options.features) - set(known):
         parser.error(f"there is no feature {unknown.pop()}")
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     print("| Feature | Size | Command | Window | Python | Baseline |\n" + "|---" * 6 + "|")
@@ -46,15 +44,6 @@ def main() -> None:
                 if label := cell("prepare", feature, size, folder):
                     cells = [cell(way, feature, size, folder) for way in WAYS]
                     print(f"| {feature} | {label} | {' | '.join(cells)} |", flush=True)
-    if "peers" in options.features:
-        scripts = {
-            "backprojection.py": [],
-            "migration.py": [],
-            "capture.py": ["--xwr-python", options.xwr_python],
-        }
-        for script, arguments in scripts.items():
-            print(f"\n{script}", flush=True)
-            subprocess.run([sys.executable, HERE / script, *arguments], check=True)
 
 
 if __name__ == "__main__":

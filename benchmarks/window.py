@@ -2,7 +2,8 @@
 
 Each figure comes from a process of its own. Without a display, set QT_QPA_PLATFORM=offscreen.
 With a session, only the time to open and show that one is measured. `--views` times range-Doppler
-and the 3-D views. `--against PYTHONPATH` times the start and packet to pixel beside other code.
+and the 3-D views, and `--strokes` the handheld demo. `--against PYTHONPATH` times the start and
+packet to pixel beside other code.
 """
 
 import json
@@ -200,6 +201,24 @@ class _Probe:
             self.stage = "scan"
             yield self._after(float(seconds))
 
+    def strokes(self):
+        """How long after the emulated hand ends each stroke its focused image is painted."""
+        from mmsar.drivers.emulated_rig import PAINTED_M
+        from mmsar.drivers.t265.emulator import REST_S, Strokes
+
+        sweep_s, shown = Strokes(PAINTED_M).sweep_s, []
+        self.window.workspace.image.painted.connect(
+            lambda p: shown.append((time.perf_counter(), p))
+        )
+        next(demo for demo in self.window.orders.demos if "hand" in demo.text().lower()).trigger()
+        yield lambda: shown
+        yield self._after(4 * (sweep_s + REST_S))
+        period_s = self.app.scanner.rig.chirp.frame_period_s
+        first_s = min(each.arrived_s - each.view.frame * period_s for _, each in shown)
+        ends_s = first_s + REST_S / 2 + sweep_s + np.arange(4) * (sweep_s + REST_S)
+        focused_s = np.array([time_s for time_s, each in shown if not each.view.preview])
+        self.found["late_s"] = list(focused_s[np.searchsorted(focused_s, ends_s - 0.2)] - ends_s)
+
     def doppler(self, session):
         import psutil
 
@@ -328,6 +347,8 @@ if __name__ == "__main__":
         _run_probe(*sys.argv[2:])
     elif sys.argv[1:] == ["--views"]:
         _report_views()
+    elif sys.argv[1:] == ["--strokes"]:
+        print("each stroke in focus after", np.round(_probe("strokes")["late_s"], 2), "s")
     elif sys.argv[1:2] == ["--against"]:
         _report_against(sys.argv[2])
     elif sys.argv[1:]:
