@@ -14,6 +14,12 @@ def hann(count: int) -> Real:
     return np.asarray(window / window.sum(), np.float32)
 
 
+def phasor(angle: Real) -> Complex:
+    """exp(j angle) in single precision, which is many times as fast."""
+    angle = angle.astype(np.float32, copy=False)
+    return np.stack([np.cos(angle), np.sin(angle)], axis=-1).view(np.complex64)[..., 0]
+
+
 def range_resolution_m(frequency_hz: Real) -> float:
     """c / 2B. It is huge, but finite, for one tone."""
     return LIGHT_M_S / 2 / max(float(np.ptp(frequency_hz)), 1)

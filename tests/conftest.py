@@ -8,7 +8,7 @@ import pytest
 import yaml
 from hypothesis import settings
 
-from mmsar.configs.rig import SHIPPED, load_rig
+from mmsar.configs.rig import SHIPPED
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -21,11 +21,7 @@ MMSAR = [sys.executable, "-m", "mmsar.app"]
 def pytest_sessionstart(session):
     """Compile the kernels once, before the workers would each do so into one cache."""
     if session.config.getoption("numprocesses", None):
-        from mmsar.app.live.imager import warm_up
-        from mmsar.configs.plan import Choice
-
-        for name in ("rail", "handheld"):
-            warm_up(load_rig(name), Choice())
+        subprocess.run([sys.executable, "-m", "mmsar.app.compile_kernels"], check=True)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -27,9 +27,9 @@ def shipped_with(name, path, **sections):
     return path
 
 
-def pointed_at(bench, path):
+def pointed_at(emulators, path):
     """Write a rig file whose ports and addresses are the emulators'."""
-    path.write_text(bench.rig.model_dump_json(exclude_none=True))
+    path.write_text(emulators.rig.model_dump_json(exclude_none=True))
     return path
 
 

@@ -54,12 +54,12 @@ def test_a_sound_cascade_passes(mmsar, tmp_path):
 @pytest.mark.parametrize("mover", [{}, AMC4030], ids=["grbl", "amc4030"])
 def test_all_checks_run_past_a_failure_and_nothing_moves(mmsar, tmp_path, mover):
     rig = load_rig(shipped_with("raster", tmp_path / "rig.yaml", mover=mover))
-    with EmulatedRig(rig, Faults(stock_firmware=True)) as bench:
-        live = pointed_at(bench, tmp_path / "live.yaml")
+    with EmulatedRig(rig, Faults(stock_firmware=True)) as emulators:
+        live = pointed_at(emulators, tmp_path / "live.yaml")
         said = mmsar("doctor", live, "--out", tmp_path, fails="1 of 11 checks failed")
         report = Path(said.rpartition("attach ")[2].strip()).read_text()
         assert all(words in report for words in ("FAILED", "numpy 2", "rows: 15", "rail <- b"))
-        assert not bench.rail.carriage.position_at(time.perf_counter()).any()
+        assert not emulators.rail.carriage.position_at(time.perf_counter()).any()
     assert "cannot stream" in said and "xwr14xx_lvds_stream.bin" in said
     assert "FPGA version 2.8" in said and "the scan fits" in said
 
@@ -112,8 +112,8 @@ def test_a_forbidden_port_and_a_silent_card_are_named(tmp_path, monkeypatch):
         raise serial.SerialException(errno.EACCES, "could not open port")
 
     monkeypatch.setattr(serial, "serial_for_url", forbidden)
-    with EmulatedRig(load_rig("rail")) as bench:
-        bench.card.silent = True
-        found = failures(bench.rig, tmp_path)
+    with EmulatedRig(load_rig("rail")) as emulators:
+        emulators.card.silent = True
+        found = failures(emulators.rig, tmp_path)
     assert "dialout" in found["rail port"]
     assert "SW2.5" in found["card"]

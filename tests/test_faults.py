@@ -54,13 +54,13 @@ writer.SessionWriter._write = stalling
 class Scan:
     """`mmsar capture` on emulators that the test holds."""
 
-    def __init__(self, bench, name, folder, eventually):
-        self.bench, self.folder, self.eventually = bench, folder, eventually
+    def __init__(self, emulators, name, folder, eventually):
+        self.emulators, self.folder, self.eventually = emulators, folder, eventually
         self.out = folder / "scan"
         (folder / "sitecustomize.py").write_text(HOST)
         path = os.pathsep.join([str(folder), *os.environ.get("PYTHONPATH", "").split(os.pathsep)])
         self.process = psutil.Popen(
-            [*MMSAR, "capture", pointed_at(bench, folder / "live.yaml"), "--out", self.out],
+            [*MMSAR, "capture", pointed_at(emulators, folder / "live.yaml"), "--out", self.out],
             env=os.environ | {"PYTHONPATH": path.rstrip(os.pathsep), "RIG": name},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
@@ -80,7 +80,9 @@ class Scan:
         return find()[0]
 
     def rail_moves(self):
-        return hasattr(self.bench, "rail") and self.bench.rail.carriage.moving(time.perf_counter())
+        return hasattr(self.emulators, "rail") and self.emulators.rail.carriage.moving(
+            time.perf_counter()
+        )
 
 
 @dataclass(frozen=True)
@@ -92,11 +94,11 @@ class Fault:
 
 
 def unplugged(device):
-    return lambda scan: getattr(scan.bench, device).unplug()
+    return lambda scan: getattr(scan.emulators, device).unplug()
 
 
 def silent(device):
-    return lambda scan: setattr(getattr(scan.bench, device), "silent", True)
+    return lambda scan: setattr(getattr(scan.emulators, device), "silent", True)
 
 
 def survived(*strikes, ending=signal.SIGINT):
@@ -116,7 +118,7 @@ def garbage(*devices):
         rng = random.Random(0)
         for _ in range(10):
             for device in devices:
-                getattr(scan.bench, device).send(rng.randbytes(300).decode("latin-1"))
+                getattr(scan.emulators, device).send(rng.randbytes(300).decode("latin-1"))
             time.sleep(0.03)
 
     return strike
@@ -124,7 +126,7 @@ def garbage(*devices):
 
 def false_datagrams(scan):
     """Noise from the card's address; and from another, a status and samples that look right."""
-    card, rng = scan.bench.rig.radar.card, random.Random(0)
+    card, rng = scan.emulators.rig.radar.card, random.Random(0)
     bound = {entry.laddr for entry in scan.child().net_connections("udp")}
     assert bound == {("127.0.0.1", card.reply_port), ("127.0.0.1", card.data_port)}
     with (
@@ -165,8 +167,8 @@ def clock_step(scan):
 
 
 def dead_radar(scan):
-    scan.bench.radar.silent = True
-    scan.bench.radar.reset()
+    scan.emulators.radar.silent = True
+    scan.emulators.radar.reset()
 
 
 FAULTS = {
@@ -183,10 +185,10 @@ FAULTS = {
     "radar unplugged": Fault(unplugged("radar"), "Lost the radar", cut_off="radar"),
     "radar silent": Fault(dead_radar, "Check the radar's power"),
     "card silent": Fault(silent("card"), "DCA1000 does not answer", cut_off="card"),
-    "card overflow": Fault(lambda scan: scan.bench.card.report(Status.DDR_FULL), "overflowed"),
+    "card overflow": Fault(lambda scan: scan.emulators.card.report(Status.DDR_FULL), "overflowed"),
     "cascade unplugged": Fault(unplugged("board"), "cascade's control", "hand", "board"),
     "cascade silent": Fault(
-        lambda scan: setattr(scan.bench.board, "capture", lambda *_: None), "No frames", "hand"
+        lambda scan: setattr(scan.emulators.board, "capture", lambda *_: None), "No frames", "hand"
     ),
     "tracker unplugged": Fault(unplugged("tracker"), "No poses from the tracker", "hand"),
     "tracker silent": Fault(silent("tracker"), "stopped sending poses", "hand"),
@@ -197,7 +199,7 @@ for model in ("grbl", "amc4030"):
         f"{model} unplugged": Fault(unplugged("rail"), "Lost the rail", model, "rail"),
         f"{model} silent": Fault(silent("rail"), "does not answer", model, "rail"),
         f"{model} limit switch": Fault(
-            lambda scan: scan.bench.rail.hit_limit_switch(), "limit switch", model
+            lambda scan: scan.emulators.rail.hit_limit_switch(), "limit switch", model
         ),
     }
 
@@ -206,9 +208,9 @@ for model in ("grbl", "amc4030"):
 def start(tmp_path, eventually, request):
     def begin(rig):
         name, sections = RIGS[rig]
-        bench = EmulatedRig(load_rig(shipped_with(name, tmp_path / "rig.yaml", **sections)))
-        request.addfinalizer(bench.__enter__().__exit__)
-        scan = Scan(bench, name, tmp_path, eventually)
+        emulators = EmulatedRig(load_rig(shipped_with(name, tmp_path / "rig.yaml", **sections)))
+        request.addfinalizer(emulators.__enter__().__exit__)
+        scan = Scan(emulators, name, tmp_path, eventually)
         request.addfinalizer(lambda: scan.process.poll() is None and scan.process.kill())
         return scan
 
@@ -218,10 +220,10 @@ def start(tmp_path, eventually, request):
 def finish(scan, cut_off=""):
     """The message. The pipe closes only when the last of the command's processes has gone."""
     message = scan.process.communicate(timeout=120)[1]
-    bench = scan.bench
+    emulators = scan.emulators
     assert cut_off == "rail" or not scan.rail_moves()
     for device in ("radar", "board"):
-        assert cut_off == device or not getattr(getattr(bench, device, None), "running", False)
+        assert cut_off == device or not getattr(getattr(emulators, device, None), "running", False)
     return message
 
 
@@ -235,7 +237,7 @@ def test_a_fault(start, fault):
     session = Session(scan.out)
     assert session.frames >= saved
     assert len(session.raw(0, session.frames)) == session.frames * session.rig.chirp.frame_bytes
-    assert fault.rig == "hand" or fault.cut_off == "card" or not scan.bench.card.recording
+    assert fault.rig == "hand" or fault.cut_off == "card" or not scan.emulators.card.recording
     if fault.words:
         assert scan.process.returncode == 1
         assert fault.words in message and len(message.splitlines()) == 1
@@ -251,7 +253,7 @@ def test_kill_9_at_a_random_moment(start, victim, seed):
     """While the devices are opened, homed and started; or once frames come."""
     scan = start(["grbl", "amc4030"][seed % 2])
     child = scan.child()
-    scan.eventually(lambda: scan.bench.radar.lines)
+    scan.eventually(lambda: scan.emulators.radar.lines)
     if seed >= 2:
         scan.go_on()
     time.sleep(random.Random(f"{victim}{seed}").uniform(0, 1.2))
@@ -267,12 +269,14 @@ def test_kill_9_at_a_random_moment(start, victim, seed):
 
 
 def test_the_last_health_names_the_device_that_failed(tmp_path, eventually):
-    with EmulatedRig(load_rig(shipped_with("rail", tmp_path / "rig.yaml", mover=SLOW))) as bench:
-        capture = CaptureProcess(Job(bench.rig, tmp_path / "scan"))
+    with EmulatedRig(
+        load_rig(shipped_with("rail", tmp_path / "rig.yaml", mover=SLOW))
+    ) as emulators:
+        capture = CaptureProcess(Job(emulators.rig, tmp_path / "scan"))
         capture.start()
         eventually(lambda: capture.health.progress)
         assert set(capture.health.devices.values()) == {"ok"}
-        bench.rail.unplug()
+        emulators.rail.unplug()
         capture.wait()
     assert capture.health.devices == {"radar": "ok", "card": "ok", "rail": "failed"}
     assert 0 < capture.health.progress < 1

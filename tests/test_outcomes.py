@@ -51,17 +51,17 @@ def rig(tmp_path):
     return lambda name, **parts: load_rig(shipped_with(name, tmp_path / "rig.yaml", **parts))
 
 
-def record(bench, out, cancelled=lambda: False, **job):
-    acquire(Job(bench.rig, out, **job), cancelled, lambda _: None)
+def record(emulators, out, cancelled=lambda: False, **job):
+    acquire(Job(emulators.rig, out, **job), cancelled, lambda _: None)
     return Session(out)
 
 
 def test_a_raster_whose_samples_stop_fails_and_resumes(rig, tmp_path):
     raster, out = rig("raster", mover=SHORT | {"rows": 2}), tmp_path / "scan"
-    with EmulatedRig(raster, Faults(samples_stop_at=25)) as bench:
+    with EmulatedRig(raster, Faults(samples_stop_at=25)) as emulators:
         with pytest.raises(MmsarError, match="ribbon"):
-            record(bench, out)
-        assert bench.rail.carriage.position_at(time.perf_counter())[1] == pytest.approx(-990)
+            record(emulators, out)
+        assert emulators.rail.carriage.position_at(time.perf_counter())[1] == pytest.approx(-990)
     assert "ribbon" in Session(out).outcome
     assert resume_state(out, raster, "hardware").rows == 0
     log = (out / "devices.log").read_text()
@@ -69,13 +69,13 @@ def test_a_raster_whose_samples_stop_fails_and_resumes(rig, tmp_path):
 
 
 def test_a_row_with_a_pause_in_its_samples_is_scanned_again(rig, tmp_path):
-    with EmulatedRig(rig("raster", mover=SHORT | {"rows": 2})) as bench:
-        capture, seen = bench.card.capture, iter(range(10**6))
-        moving = bench.rail.carriage.moving
-        bench.card.capture = lambda lvds: (
+    with EmulatedRig(rig("raster", mover=SHORT | {"rows": 2})) as emulators:
+        capture, seen = emulators.card.capture, iter(range(10**6))
+        moving = emulators.rail.carriage.moving
+        emulators.card.capture = lambda lvds: (
             (moving(time.perf_counter()) and 10 <= next(seen) < 25) or capture(lvds)
         )
-        session = record(bench, tmp_path / "scan")
+        session = record(emulators, tmp_path / "scan")
     assert session.outcome == "complete"
     assert "Row 1 lacks 15 frames, and is scanned again." in session.notices
     assert len(passes(session)) == 2
@@ -84,16 +84,18 @@ def test_a_row_with_a_pause_in_its_samples_is_scanned_again(rig, tmp_path):
 
 
 def test_a_scan_that_is_stopped_says_so_and_strands_a_rail_that_does_not_home(rig, tmp_path):
-    with EmulatedRig(rig("rail", mover={"home": False, "speed_mm_s": 20})) as bench:
-        where = bench.rail.carriage.position_at
-        session = record(bench, tmp_path / "a", lambda: where(time.perf_counter())[0] > 2)
+    with EmulatedRig(rig("rail", mover={"home": False, "speed_mm_s": 20})) as emulators:
+        where = emulators.rail.carriage.position_at
+        session = record(emulators, tmp_path / "a", lambda: where(time.perf_counter())[0] > 2)
         assert session.outcome == "The scan was stopped before its end."
         with pytest.raises(MmsarError, match=r"left the carriage [\d.]+ mm along x"):
-            record(bench, tmp_path / "b")
+            record(emulators, tmp_path / "b")
         assert "left the carriage" in unstarted_log().read_text()
-        (live := tmp_path / "live.yaml").write_text(bench.rig.model_dump_json(exclude_none=True))
+        (live := tmp_path / "live.yaml").write_text(
+            emulators.rig.model_dump_json(exclude_none=True)
+        )
         assert main(["move", str(live)]) == 0
-        assert record(bench, tmp_path / "b", frames=5).outcome == "complete"
+        assert record(emulators, tmp_path / "b", frames=5).outcome == "complete"
         assert where(time.perf_counter())[0] == pytest.approx(0, abs=0.02)
 
 
@@ -107,8 +109,8 @@ def test_a_device_that_fails_as_it_is_stopped_spoils_the_outcome(rig_file, tmp_p
 
     monkeypatch.setattr(Dca1000, "stop", unanswered)
     stepped = load_rig(rig_file(mover={"model": "steps"}))
-    with EmulatedRig(stepped) as bench, pytest.raises(CardError):
-        record(bench, tmp_path / "scan", frames=3)
+    with EmulatedRig(stepped) as emulators, pytest.raises(CardError):
+        record(emulators, tmp_path / "scan", frames=3)
     assert Session(tmp_path / "scan").outcome == "The card does not answer."
 
 
@@ -250,8 +252,8 @@ def test_two_speeds_tell_a_rows_delay_from_its_play(rig, tmp_path):
             chirp={"frame_period_ms": 950 / speed_mm_s},
             calibration={"row_offset_mm": 1},
         )
-        with EmulatedRig(raster, Faults(frame_delay_ms=10, scene="reflector")) as bench:
-            session = record(bench, tmp_path / str(speed_mm_s), source="emulated")
+        with EmulatedRig(raster, Faults(frame_delay_ms=10, scene="reflector")) as emulators:
+            session = record(emulators, tmp_path / str(speed_mm_s), source="emulated")
         session.rig = raster.calibrated(calibration, "the test")
         calibration = calibration.model_copy(update=measure_rows(session).values)
     assert calibration.row_delay_ms == pytest.approx(10, abs=3)

@@ -112,9 +112,9 @@ def test_a_triggered_line_sees_the_room(mmsar, rig_file, tmp_path):
 
 def test_a_trigger_that_is_not_wired_is_named(raster, tmp_path):
     rig = load_rig(raster(chirp=TRIGGER, mover={"length_mm": 20, "step_mm": 1}))
-    with EmulatedRig(rig) as bench, pytest.raises(MmsarError, match="0 frames for 20 trigger"):
-        bench.radar.sync_in = lambda *_: ()
-        acquire(Job(bench.rig, tmp_path / "scan"), lambda: False, lambda _: None)
+    with EmulatedRig(rig) as emulators, pytest.raises(MmsarError, match="0 frames for 20 trigger"):
+        emulators.radar.sync_in = lambda *_: ()
+        acquire(Job(emulators.rig, tmp_path / "scan"), lambda: False, lambda _: None)
 
 
 def test_stop_and_go_rows_have_the_row_offset_taken_out(mmsar, raster, tmp_path):
@@ -137,8 +137,8 @@ def test_an_amc4030_that_ramps_otherwise_than_stated_is_noticed(
     )
     with EmulatedRig(
         load_rig(rig_file(mover=AMC4030 | {"length_mm": 300, "speed_mm_s": 150}))
-    ) as bench:
-        acquire(Job(bench.rig, tmp_path / "scan"), lambda: False, lambda _: None)
+    ) as emulators:
+        acquire(Job(emulators.rig, tmp_path / "scan"), lambda: False, lambda _: None)
     if acceleration_mm_s2 == 200:
         assert "strayed" in Session(tmp_path / "scan").notices[0]
     else:

@@ -37,7 +37,7 @@ _Check = tuple[str, str | None, Callable[[], str]]
 
 
 @dataclass(frozen=True)
-class Result:
+class Finding:
     check: str
     ok: bool
     finding: str
@@ -45,7 +45,7 @@ class Result:
     device: str | None
 
 
-def examine(rig: Rig, folder: Path) -> Iterator[Result]:
+def examine(rig: Rig, folder: Path) -> Iterator[Finding]:
     """`folder` is where sessions will go. Every check runs, whatever the others found."""
     for name, device, test in _checks(rig, folder):
         _log.debug("Checking: %s", name)
@@ -56,7 +56,7 @@ def examine(rig: Rig, folder: Path) -> Iterator[Result]:
             ok, said = False, describe(error)
         # Messages give the cause in their first sentence, and then the remedy.
         finding, *remedy = re.split(r"(?<=\.) (?=[A-Z])", said, maxsplit=1)
-        yield Result(name, ok, finding, "".join(remedy), device)
+        yield Finding(name, ok, finding, "".join(remedy), device)
 
 
 def _checks(rig: Rig, folder: Path) -> Iterator[_Check]:

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 
-from mmsar.app.capture.doctor import Result, examine
+from mmsar.app.capture.doctor import Finding, examine
 from mmsar.app.capture.log import FORMAT, logging_to, state_file
 from mmsar.app.capture.report import bug_report
 from mmsar.app.session.header import write_whole
@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> None:
         )
 
 
-def _lines(result: Result) -> str:
+def _lines(result: Finding) -> str:
     finding = f"{'ok' if result.ok else 'FAILED':8}{result.check:18}{result.finding}"
     return finding + f"\n{'':26}{result.remedy}" * bool(result.remedy)
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from mmsar.configs.methods import imagers
-from mmsar.configs.physics import LIGHT_M_S
 from mmsar.configs.plan import Plan
 from mmsar.models.depths import echo_depths_m, plane_depths_m
-from mmsar.models.dsp import range_resolution_m
+from mmsar.models.dsp import phasor, range_resolution_m
 from mmsar.models.imaging import form_image
 from mmsar.models.planar.aperture import PlanarAperture
 from mmsar.models.planar.depth import find_depth
 from mmsar.models.planar.image import PlanarImage, PlanarVolume
+from mmsar.models.planar.monostatic import two_way_wavenumber
 from mmsar.models.scan import Scan
 
 _MOST_VOXELS = 2**24
@@ -24,9 +24,8 @@ def steadied(scan: Scan, plane: PlanarImage) -> Scan:
     """Without the range errors that autofocus found for this plane."""
     if (errors_m := plane.range_error_m) is None or errors_m.shape != scan.echoes.shape[:2]:
         return scan
-    rad_m = (-4 * np.pi * scan.frequency_hz / LIGHT_M_S).astype(np.float32)
-    phase = errors_m[..., None].astype(np.float32) * rad_m
-    return replace(scan, echoes=scan.echoes * (np.cos(phase) + np.complex64(1j) * np.sin(phase)))
+    rad_m = two_way_wavenumber(scan.frequency_hz).astype(np.float32)
+    return replace(scan, echoes=scan.echoes * phasor(-errors_m[..., None].astype("f4") * rad_m))
 
 
 def volume_of(

@@ -24,7 +24,7 @@ _ALIKE = 100  # cells of an overlap that share their error, since it is mostly t
 
 
 @dataclass(frozen=True)
-class Strip:
+class StrokeField:
     """What one stroke measured, as a field on the aperture's plane."""
 
     field: Field
@@ -33,7 +33,7 @@ class Strip:
     wavelength_m: float
 
     @classmethod
-    def of(cls, scan: Scan, depth_m: float, range_error_m: Real, common_m: float) -> "Strip":
+    def of(cls, scan: Scan, depth_m: float, range_error_m: Real, common_m: float) -> "StrokeField":
         """All strips are brought to what single antennas would see from common_m away."""
         samples, places_m = len(scan.frequency_hz), scan.phase_centres_m[..., :2]
         range_m = boresight_range_m(scan, depth_m) + range_error_m
@@ -83,7 +83,7 @@ class Strip:
         return value, (slopes[..., None] * basis[:, None]).reshape(len(basis), -1)
 
 
-def tie(strips: list[Strip]) -> tuple[list[Real], int]:
+def tie(strips: list[StrokeField]) -> tuple[list[Real], int]:
     """Each strip's weights [xyz, basis], and the number of groups that nothing ties together."""
     weights: list[Real] = [np.zeros((3, strip.basis(np.zeros(1)).size)) for strip in strips]
     overlaps = _overlaps(strips)
@@ -108,7 +108,7 @@ def tie(strips: list[Strip]) -> tuple[list[Real], int]:
     return weights, groups
 
 
-def _overlaps(strips: list[Strip]) -> dict[tuple[int, int], Real]:
+def _overlaps(strips: list[StrokeField]) -> dict[tuple[int, int], Real]:
     """The places [cell, xy] that two strips share. Of like earlier strips, the last will do."""
     found, step_m = {}, strips[0].wavelength_m / 2
     outlines_m = [strip.outline_m for strip in strips]
@@ -126,7 +126,9 @@ def _overlaps(strips: list[Strip]) -> dict[tuple[int, int], Real]:
     return found
 
 
-def _chain(strips: list[Strip], overlaps: dict[tuple[int, int], Real], weights: list[Real]) -> int:
+def _chain(
+    strips: list[StrokeField], overlaps: dict[tuple[int, int], Real], weights: list[Real]
+) -> int:
     """A first offset and slope in z for each strip, along the strongest overlaps (Prim's tree).
 
     Overlaps in which the strips disagree are removed. Gives the number of trees.

@@ -13,6 +13,7 @@ from scipy import fft, sparse
 from scipy.interpolate import CubicSpline
 
 from mmsar.models.arrays import Complex, Real
+from mmsar.models.dsp import phasor
 
 PITCH = (0.25, 0.4)  # of the network's grid, along and across the sweep
 CUES = 10
@@ -191,8 +192,7 @@ def _resample_across(line: SweptArray) -> tuple[Complex, float]:
     wavenumber = wavenumber[np.abs(wavenumber) <= np.pi / step]
 
     def waves(places: Real) -> Complex:
-        angle = np.outer(places, wavenumber).astype(np.float32)
-        return np.cos(angle) - np.complex64(1j) * np.sin(angle)
+        return phasor(-np.outer(places, wavenumber))
 
     middle = line.elements.mean()
     spectrum = (line.values * shares.astype(np.float32)) @ waves(line.elements - middle)

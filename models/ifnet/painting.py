@@ -11,7 +11,7 @@ from mmsar.configs.plan import Plan
 from mmsar.models.arrays import IntArray, Real
 from mmsar.models.handheld import overlap, tracker
 from mmsar.models.handheld.strokes import find_strokes
-from mmsar.models.handheld.ties import Strip, tie
+from mmsar.models.handheld.ties import StrokeField, tie
 from mmsar.models.handheld.windows import sweep_errors
 from mmsar.models.ifnet.autofocus import find_shaken_depth, range_errors_m
 from mmsar.models.planar.aperture import PlanarAperture
@@ -46,8 +46,8 @@ class Stroke:
         return self.setting.plane_z_m - mean_z_m(self.scan)
 
     @cached_property
-    def strip(self) -> Strip:
-        return Strip.of(self.scan, self.depth_m, self.range_error_m, self.setting.depth_m)
+    def strip(self) -> StrokeField:
+        return StrokeField.of(self.scan, self.depth_m, self.range_error_m, self.setting.depth_m)
 
 
 def mean_z_m(scan: Scan) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft, ndimage, signal
 
 from mmsar.models.arrays import Complex, Real
+from mmsar.models.dsp import phasor
 from mmsar.models.ifnet.gridding import PITCH, SweptArray
 from mmsar.models.ifnet.shapes import outline, smooth_field
 from mmsar.models.ifnet.sway import levelled, wander
@@ -64,7 +65,7 @@ def surface_echoes(
             for start, count, side in zip(patch.corner, t.shape, shape, strict=True)
         )
         shares = np.array([t * (t - 1) / 2, 1 - t * t, t * (t + 1) / 2])
-        field = patch.reflectivity * _phasor(carrier * patch.height)
+        field = patch.reflectivity * phasor(carrier * patch.height)
         planes[:, rows[:, None], columns] += shares * field
     # Waves that cross more than half the grid would come back from its other side.
     reach = [min(side * CELL / 2, 17.0) for side in shape]
@@ -73,14 +74,14 @@ def surface_echoes(
     near, centre, far = fft.fft(fft.fft(planes, axis=2)[:, :, keep_y], axis=1)[:, keep_x]
     kz_squared = depth_rad - kx[:, None] ** 2 - ky**2
     lag = np.sqrt(np.abs(kz_squared)) - carrier
-    step = _phasor(lag * half)
-    spectrum = (near * step.conj() + centre + far * step) * _phasor(lag * (carrier + middle))
+    step = phasor(lag * half)
+    spectrum = (near * step.conj() + centre + far * step) * phasor(lag * (carrier + middle))
     spectrum *= np.clip(kz_squared / depth_rad * 5 - 1, 0, 1)
     waves = []
     for places, k, width, aim in zip((along, across), (kx, ky), beam, squint, strict=True):
         pattern = np.exp(-(((k / carrier - aim) / width) ** 2))
         pattern *= np.clip((np.abs(k).max() - np.abs(k)) / 2, 0, 1)
-        waves.append(_phasor(np.outer(places, k)) * pattern.astype(f32))
+        waves.append(phasor(np.outer(places, k)) * pattern.astype(f32))
     echoes: Complex = waves[0] @ (spectrum @ waves[1].T)
     return echoes
 
@@ -106,11 +107,6 @@ def random_error(rng: np.random.Generator, count: int) -> Real:
     if rng.random() < 0.05:
         error[rng.integers(count) :] += rng.normal(0, 2)
     return levelled(np.unwrap(error))
-
-
-def _phasor(angle: Real) -> Complex:
-    angle = angle.astype(f32, copy=False)
-    return np.stack([np.cos(angle), np.sin(angle)], axis=-1).view(np.complex64)[..., 0]
 
 
 def _random_track(rng: np.random.Generator, extent: float) -> Real:
@@ -167,13 +163,13 @@ def _random_surface(
     x = x[:, None]
     tilt = rng.normal(0, rng.choice([0.012, 0.035, 0.09], p=[0.42, 0.33, 0.25]), 2).astype(f32)
     height = tilt[0] * x + tilt[1] * y
-    reflectivity = cover * _phasor(np.array(rng.uniform(0, 2 * np.pi)))
+    reflectivity = cover * phasor(np.array(rng.uniform(0, 2 * np.pi)))
     if rng.random() < 0.6:  # no sheet is quite flat
         cells = log_uniform(rng, 3, 12) / CELL
         height += smooth_field(rng, cover.shape, cells) * log_uniform(rng, 0.001, 0.015)
     if rng.random() < 0.5:
         grain = rng.standard_normal(cover.shape, f32) * log_uniform(rng, 0.02, 0.5)
-        reflectivity *= _phasor(grain)
+        reflectivity *= phasor(grain)
     if rng.random() < 0.4:  # bent about one or two axes
         for angle in rng.uniform(0, np.pi, rng.integers(1, 3)):
             reach = x * f32(np.cos(angle)) + y * f32(np.sin(angle))

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from mmsar.configs.plan import Plan
 from mmsar.models.arrays import Complex, Real
-from mmsar.models.dsp import range_compress
+from mmsar.models.dsp import phasor, range_compress
 from mmsar.models.line.aperture import LineAperture
 from mmsar.models.line.backprojection import Backprojector
 from mmsar.models.line.fit import Fit
@@ -108,10 +108,8 @@ def _far_field(spectrum: Spectrum, window: str | None = None) -> Complex:
     aperture, grid = spectrum.aperture, spectrum.grid
     over_band, weights = _tapers(aperture, window)
     profiles = range_compress(aperture.echoes, over_band, 2 * grid.split)[:, : grid.rows]
-    phase = (4 * np.pi / aperture.wavelength_m * np.outer(aperture.x_m, grid.sin_azimuth)).astype(
-        np.float32
-    )
-    steering = (np.cos(phase) + 1j * np.sin(phase)) * weights[:, None].astype(np.float32)
+    steering = phasor(4 * np.pi / aperture.wavelength_m * np.outer(aperture.x_m, grid.sin_azimuth))
+    steering *= weights[:, None]
     image: Complex = profiles.T @ steering / len(profiles)
     return image
 

@@ -6,7 +6,7 @@ from mmsar.configs.chips import USABLE_BAND
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.models.arrays import Real
-from mmsar.models.dsp import range_resolution_m
+from mmsar.models.dsp import phasor, range_resolution_m
 from mmsar.models.planar.aperture import PlanarAperture
 from mmsar.models.planar.interpolation import condense
 from mmsar.models.planar.monostatic import boresight_range_m, gate, two_way_wavenumber
@@ -125,8 +125,8 @@ def strongest_depth_m(aperture: PlanarAperture, rough_m: float | None = None) ->
     if positions >= 8:  # leakage is the same at every position
         echoes -= echoes.mean(axis=0)
     window = np.sin(np.pi * (scan.frequency_hz - tones[0]) / np.ptp(tones)) + 0.1
-    angle = np.outer(two_way_wavenumber(scan.frequency_hz - tones[0]), range_m).astype(np.float32)
-    steering = (np.cos(angle) - np.complex64(1j) * np.sin(angle)) * window[:, None].astype("f4")
+    steering = phasor(-np.outer(two_way_wavenumber(scan.frequency_hz - tones[0]), range_m))
+    steering *= window[:, None]
     power = np.mean(np.abs(echoes.reshape(-1, len(window)) @ steering) ** 2, axis=0, dtype=float)
     squared_m2 = range_m**2 - np.trace(aperture.baseline_moments_m2) / 4
     peaks = 1 + np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:]))
@@ -156,8 +156,7 @@ def _few_tones(aperture: PlanarAperture, range_m: float, spread_m: float) -> Pla
     tones, windows = condense(wavenumbers, spread_m)
     values = gate(scan, ranges_m, windows / len(wavenumbers))
     for tone, sheet in zip(tones, values, strict=True):
-        angle = (tone * ranges_m).astype(np.float32)
-        sheet *= np.cos(angle) + np.complex64(1j) * np.sin(angle)
+        sheet *= phasor(tone * ranges_m)
         if len(sheet) >= 8:
             some = sheet[:: len(sheet) // 2048 + 1]
             sheet -= np.median(some.real, axis=0) + 1j * np.median(some.imag, axis=0)
