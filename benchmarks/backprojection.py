@@ -53,12 +53,6 @@ def rail_scan(pulses: int, case: str) -> tuple[LineAperture, PolarGrid]:
     return LineAperture.of(scan), grid
 
 
-def measure(pulses: int = 256, case: str = "paper") -> tuple[float, float | None]:
-    """Seconds for ours, and for torchbp's fastest route whatever its error (None without it)."""
-    ours, *peers = (median_s(route) for route, _ in routes(*rail_scan(pulses, case)).values())
-    return ours, min(peers, default=None)
-
-
 def routes(aperture: LineAperture, grid: PolarGrid) -> dict[str, Route]:
     polar = points_at(*np.meshgrid(grid.range_m, grid.sin_azimuth, indexing="ij"))
     ours = partial(Backprojector, aperture, weights=np.ones(len(aperture.echoes)))  # as the peer's

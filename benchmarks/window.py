@@ -206,17 +206,19 @@ class _Probe:
         from mmsar.drivers.emulated_rig import PAINTED_M
         from mmsar.drivers.t265.emulator import REST_S, Strokes
 
+        def note(picture):
+            now_s, period_s = time.perf_counter(), self.app.scanner.rig.chirp.frame_period_s
+            first_s = now_s - self.window.status.last_latency_s - picture.view.frame * period_s
+            shown.append((now_s, first_s, picture.view.preview))
+
         sweep_s, shown = Strokes(PAINTED_M).sweep_s, []
-        self.window.workspace.image.painted.connect(
-            lambda p: shown.append((time.perf_counter(), p))
-        )
+        self.window.workspace.image.painted.connect(note)
         next(demo for demo in self.window.orders.demos if "hand" in demo.text().lower()).trigger()
         yield lambda: shown
         yield self._after(4 * (sweep_s + REST_S))
-        period_s = self.app.scanner.rig.chirp.frame_period_s
-        first_s = min(each.arrived_s - each.view.frame * period_s for _, each in shown)
-        ends_s = first_s + REST_S / 2 + sweep_s + np.arange(4) * (sweep_s + REST_S)
-        focused_s = np.array([time_s for time_s, each in shown if not each.view.preview])
+        times_s, firsts_s, previews = np.array(shown).T
+        ends_s = np.median(firsts_s) + REST_S / 2 + sweep_s + np.arange(4) * (sweep_s + REST_S)
+        focused_s = times_s[previews == 0]
         self.found["late_s"] = list(focused_s[np.searchsorted(focused_s, ends_s - 0.2)] - ends_s)
 
     def doppler(self, session):

@@ -101,7 +101,7 @@ class Rig(Section):
     @property
     def paints(self) -> bool:
         """Whether a hand's strokes join into one plane."""
-        return isinstance(self.mover, Hand) and bool(self.imaging.depth_m)
+        return self.mover.device == "tracker" and bool(self.imaging.depth_m)
 
     @property
     def raster(self) -> bool:

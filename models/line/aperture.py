@@ -10,6 +10,7 @@ from mmsar.configs.chips import USABLE_BAND
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.models.arrays import BoolArray, Complex, Real
+from mmsar.models.pulses import unambiguous_m
 from mmsar.models.scan import Scan
 
 MIN_SAMPLES = 8
@@ -81,10 +82,7 @@ class LineAperture:
             )
         if frequency_hz[0] > frequency_hz[-1]:
             frequency_hz, echoes = frequency_hz[::-1], echoes[..., ::-1]
-        even_hz, step_hz = np.linspace(
-            frequency_hz[0], frequency_hz[-1], len(frequency_hz), retstep=True
-        )
-        if not np.abs(frequency_hz - even_hz).max() < 0.05 * step_hz:
+        if not np.isfinite(unambiguous_m(scan)):
             raise MmsarError(
                 "frequency_hz is not evenly spaced, as a chirp's samples are. "
                 "Resample it, or give --depth to image one plane instead."
@@ -101,7 +99,7 @@ class LineAperture:
             tx.reshape(-1, 3) - centre,
             rx.reshape(-1, 3) - centre,
             float(frequency_hz[0]),
-            float(step_hz),
+            float(np.ptp(frequency_hz)) / (len(frequency_hz) - 1),
             float(unit),
             echoes.shape[1],
             heading_rad.repeat(echoes.shape[1]) if np.ptp(heading_rad) > _TURN_RAD else None,
