@@ -215,7 +215,7 @@ class _Probe:
         self.window.workspace.image.painted.connect(note)
         next(demo for demo in self.window.orders.demos if "hand" in demo.text().lower()).trigger()
         yield lambda: shown
-        yield self._after(4 * (sweep_s + REST_S))
+        yield lambda: time.perf_counter() > shown[0][1] + 4 * (sweep_s + REST_S) + 0.3
         times_s, firsts_s, previews = np.array(shown).T
         ends_s = np.median(firsts_s) + REST_S / 2 + sweep_s + np.arange(4) * (sweep_s + REST_S)
         focused_s = times_s[previews == 0]

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from mmsar.configs.chirp import Chirp
 from mmsar.configs.movers import Hand, Rail
@@ -50,6 +51,8 @@ class EmulatedRig:
     def __enter__(self) -> Self:
         radar, mover = self.rig.radar, self.rig.mover
         with ExitStack() as stack:
+            # The scene's matrices are small, and BLAS's idle threads would spin on a whole core.
+            stack.enter_context(threadpool_limits(1, "blas"))
             self._pose, self._pulse_source = self._step_pose, self._step_pulses_s
             if isinstance(mover, Rail):
                 offset_mm = self._scene.errors.row_offset_at(mover.timed_speed_mm_s)

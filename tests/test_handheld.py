@@ -109,6 +109,17 @@ def test_sweeps_are_found_among_pauses_reversals_and_a_leap():
     assert find_sweeps(index[:315], poses, RIG.chirp, RIG.mover)[-1].ended
 
 
+def test_a_trackers_jitter_in_height_ends_no_stroke():
+    time_s = np.arange(0, 4, 0.005)
+    poses, index = np.zeros(len(time_s), POSE_RECORD), np.zeros(190, INDEX_RECORD)
+    poses["time_s"], poses["confidence"], poses["rotation"] = time_s, 3, (0, 1, 0, 0)
+    poses["position_m"][:, 0] = 0.03 * time_s
+    poses["position_m"][:, 1] = np.interp(time_s, [3, 3.2], [0, 0.006])
+    index["number"], index["time_s"] = np.arange(190), np.arange(190) * 0.02
+    for count in range(140, 190):
+        assert not find_sweeps(index[:count], poses, RIG.chirp, RIG.mover)[-1].ended
+
+
 def test_capture_replay_and_image(mmsar, emulate, tmp_path):
     session = tmp_path / "scan"
     emulate("handheld", "--fault=scene=letter", "--frames", 330, "--images", tmp_path / "live")

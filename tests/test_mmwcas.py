@@ -224,6 +224,15 @@ def test_a_stall_is_not_a_drop_and_clock_drift_is_neither():
     assert np.array_equal(numbers_from_arrivals(time_s, 0.02, settled=15), numbers)
 
 
+def test_a_busy_computer_shows_no_drop_while_it_is_behind_and_a_drop_shows_soon():
+    time_s = np.arange(300) * 0.02
+    time_s[100:180] += 0.004 * np.arange(80)
+    time_s = np.maximum.accumulate(time_s) + 0.2 * (np.arange(300) >= 250)
+    for count in range(1, 251):
+        assert numbers_from_arrivals(time_s[:count], 0.02, settled=15)[-1] == count - 1
+    assert numbers_from_arrivals(time_s[:265], 0.02, settled=15)[-1] == 274
+
+
 @pytest.fixture
 def dropbear(tmp_path, eventually):
     """Debian's server on loopback, with one made-up user who has no password, as on the board."""

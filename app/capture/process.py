@@ -159,6 +159,9 @@ def _capture(pipe: Connection, job: Job) -> None:
 def _emulate(pipe: Connection, rig: Rig, emulation: Emulation) -> None:
     from mmsar.drivers.emulated_rig import EmulatedRig  # Numba stays out of the capture process
 
-    with EmulatedRig(rig, emulation.faults, emulation.play) as bench, suppress(EOFError, OSError):
-        pipe.send(bench.rig)
+    with (
+        EmulatedRig(rig, emulation.faults, emulation.play) as emulators,
+        suppress(EOFError, OSError),
+    ):
+        pipe.send(emulators.rig)
         pipe.recv()

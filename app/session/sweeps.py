@@ -135,10 +135,14 @@ def _split(
     smooth_m = low_passed(start_s, travel_m, 1.0)
     if np.median(np.abs(smooth_m - travel_m)[:, 0]) > _NOISY_M:
         travel_m, rest_s = smooth_m, _NOISY_REST_S
-    sweeps = []
-    for kept in find_strokes(travel_m, _CLOSEST_M):
+    sweeps, strokes = [], find_strokes(travel_m, _CLOSEST_M)
+    for kept in strokes:
         x_m = travel_m[kept, 0]
         lately_m = abs(x_m[-1] - np.interp(newest_s - rest_s, start_s[kept], x_m))
+        # A tracker's jitter may hide the last steps from the stroke, while the hand sweeps on.
+        since_m = np.diff(np.interp([newest_s - rest_s, newest_s], start_s, travel_m[:, 0]))[0]
+        if kept is strokes[-1]:
+            lately_m = max(lately_m, since_m * np.sign(x_m[-1] - x_m[0]))
         timing = {"start_s": start_s[kept], "ended": bool(lately_m < _REST_M_S * rest_s)}
         place = {"path": path, "world": world, "stroke": np.zeros(len(kept), int)}
         sweeps.append(HandSweep.at(frames[kept], x_m, **timing, **place))

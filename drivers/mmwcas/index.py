@@ -3,6 +3,7 @@
 import struct
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from mmsar.configs.errors import MmsarError
@@ -22,6 +23,7 @@ ENTRY = np.dtype(
     ]
 )
 _RESTART_S = 4.5  # after a longer pause, the frames may be on another beat
+_BACKLOG_S = 2.0  # the longest that a busy computer is expected to stay behind
 
 
 def parse_index(data: bytes) -> np.ndarray:
@@ -41,7 +43,8 @@ def numbers_from_arrivals(
 ) -> NDArray[np.int64]:
     """A late frame is followed by prompt ones; after a dropped one, all stay a period late.
 
-    The last `settled` frames have too few followers to tell, and count as one.
+    The newest frames have too few followers to tell. Their lateness counts once `settled` of them
+    have kept the radar's beat, which those of a busy computer do not, or else after two seconds.
     """
     if not len(time_s):
         return np.arange(0)
@@ -54,8 +57,14 @@ def numbers_from_arrivals(
 
 def _numbers(time_s: NDArray[np.floating], period_s: float, settled: int) -> NDArray[np.int64]:
     stored = np.arange(len(time_s))
-    lateness = np.minimum.accumulate((time_s / period_s - stored)[::-1])[::-1]
-    lateness[-settled:] = lateness[-settled:][0]
+    lateness, first = (
+        time_s / period_s - stored,
+        max(0, len(stored) - round(_BACKLOG_S / period_s) - settled),
+    )
+    runs = sliding_window_view(lateness[first:], min(settled, len(stored)))
+    first += np.flatnonzero(np.ptp(runs, axis=1) < 0.5).max(initial=0)
+    lateness = np.minimum.accumulate(lateness[::-1])[::-1]
+    lateness[first:] = lateness[first]
     # Step by step, so that the two clocks may drift apart.
     dropped = np.floor(np.diff(lateness, prepend=lateness[0]) + 0.3).astype(np.int64)
     return np.asarray(stored + np.cumsum(dropped))

@@ -21,7 +21,7 @@ from mmsar.models.scan import Scan
 
 _ROUNDS = 3
 _ACROSS = 0.62  # wavelengths between knots
-_NODE_EVERY = 2  # positions
+_NODE_EVERY, _DRAFT_NODE_EVERY = 2, 8  # positions
 _AXES = [2, 0, 1, 3, 0, 1, 3]  # z, then x, y and roll of the node before, and of the one after
 _WORST_MISFIT = 0.4  # of the echo's power; beyond it the field is not smooth, and tells nothing
 _EDGES = np.linspace(-0.6, 0.6, 49)  # tried for the object's outline, in depths from the middle
@@ -85,7 +85,7 @@ def has_overlap(scan: Scan) -> bool:
 def tracking_errors(scan: Scan, time_s: Real, depth_m: float, draft: bool = False) -> Real:
     """[position, (x, y, z, roll)] to add to the scan's; zero if it is as good without."""
     steadied = tracker.steadying(time_s, scan)
-    solver, view, box_m = _begin(corrected(scan, steadied), time_s, depth_m)
+    solver, view, box_m = _begin(corrected(scan, steadied), time_s, depth_m, draft)
     for left in reversed(range(_ROUNDS - draft)):
         solver.improve(view)
         if not ((errors := solver.errors).std(axis=0) < 5 * tracker.DRIFT).all():
@@ -108,7 +108,7 @@ def is_upside_down(scan: Scan, time_s: Real, depth_m: float) -> bool:
     """Whether the raised channels trail the line where the scan says that they lead it."""
     scan, misfits = corrected(scan, tracker.steadying(time_s, scan)), []
     for held in (scan, turned(scan)):
-        solver, view, _ = _begin(held, time_s, depth_m)
+        solver, view, _ = _begin(held, time_s, depth_m, draft=True)
         misfits.append(solver.misfit_of(view))
     return misfits[1] < min(0.7 * misfits[0], _WORST_MISFIT)
 
@@ -120,7 +120,9 @@ def turned(scan: Scan) -> Scan:
     return replace(scan, tx=2 * middle_m - scan.tx, rx=2 * middle_m - scan.rx)
 
 
-def _begin(scan: Scan, time_s: Real, depth_m: float) -> tuple["_Solver", _LookGeometry, Real]:
+def _begin(
+    scan: Scan, time_s: Real, depth_m: float, draft: bool
+) -> tuple["_Solver", _LookGeometry, Real]:
     """A solver with first errors in z, the scan as they leave it, and the object's box."""
     wavenumber, layout = 4 * np.pi / scan.wavelength_m, _layout(scan)
     view, errors = (
@@ -135,7 +137,8 @@ def _begin(scan: Scan, time_s: Real, depth_m: float) -> tuple["_Solver", _LookGe
     spacing_m = _knot_spacing(view, scan.wavelength_m)
     # With under two elements a knot, the field could follow any error.
     spacing_m[1] = max(spacing_m[1], 2 * np.ptp(layout[1]) / len(line_channels(scan)))
-    return _Solver(layout[1], spacing_m, wavenumber, time_s, errors[:, 2]), view, box_m
+    every = _DRAFT_NODE_EVERY if draft else _NODE_EVERY
+    return _Solver(layout[1], spacing_m, wavenumber, time_s, errors[:, 2], every), view, box_m
 
 
 def corrected(scan: Scan, errors: Real) -> Scan:
@@ -243,12 +246,12 @@ class _Solver:
     """
 
     def __init__(
-        self, across: Real, spacing: Real, wavenumber: float, time_s: Real, z_m: Real
+        self, across: Real, spacing: Real, wavenumber: float, time_s: Real, z_m: Real, every: int
     ) -> None:
         self._across, self._spacing, self._wavenumber = across, spacing, wavenumber
         self._gains, self.misfit = np.ones(len(across), complex), 1.0
         count = len(time_s)
-        nodes = np.linspace(0, count - 1, count // _NODE_EVERY + 1)
+        nodes = np.linspace(0, count - 1, count // every + 1)
         node_s = np.interp(nodes, range(count), time_s)
         place = np.arange(count) / nodes[1]
         before = np.minimum(place.astype(int), len(nodes) - 2)

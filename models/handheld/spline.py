@@ -9,6 +9,7 @@ from mmsar.models.arrays import Complex, IntArray, Real
 from mmsar.models.kernels import kernel, share_out
 
 _RIDGE = 1e-4  # of the mean diagonal; it settles the knots that no sample reaches
+_ONE = np.uint64(1)  # unsigned indices let loops vectorise
 
 
 @dataclass(frozen=True)
@@ -117,14 +118,25 @@ def _substitute(lower: Real, columns: Real) -> None:
 
 @kernel
 def _normal_bands(first: IntArray, stride: int, basis: Real, size: int) -> Real:
-    bands, weights = np.zeros((size, 3 * stride + 4)), np.empty(16)
-    offsets = np.array([i * stride + j for i in range(4) for j in range(4)])
+    """A cell's samples share their knots, so the products are summed for each cell first."""
+    cells, across = np.zeros((size, 4, 4, 16), np.float32), np.empty(16, np.float32)
     for n in range(len(first)):
-        for a in range(16):
-            weights[a] = basis[0, n, 0, a >> 2] * basis[1, n, 0, a & 3]
-        for a in range(16):
-            for b in range(a, 16):
-                bands[first[n] + offsets[a], offsets[b] - offsets[a]] += weights[a] * weights[b]
+        for k in range(16):
+            across[k] = basis[1, n, 0, k >> 2] * basis[1, n, 0, k & 3]
+        cell = np.uint64(first[n])
+        for i in range(4):
+            for later in range(i, 4):
+                along = basis[0, n, 0, i] * basis[0, n, 0, later]
+                for k in range(len(across)):
+                    cells[cell, i, later, k] += along * across[k]
+    bands = np.zeros((size, 3 * stride + 4))
+    for cell in range(size - 3 * stride - 3):
+        for i in range(4):
+            for later in range(i, 4):
+                for k in range(16):
+                    band = (later - i) * stride + (k & 3) - (k >> 2)
+                    if band >= 0:
+                        bands[cell + i * stride + (k >> 2), band] += cells[cell, i, later, k]
     return bands.T
 
 
@@ -132,17 +144,30 @@ def _normal_bands(first: IntArray, stride: int, basis: Real, size: int) -> Real:
 def _gather(
     first: IntArray, stride: int, basis: Real, values: Complex, rows: IntArray, size: int
 ) -> Real:
+    """A group's members lie close together, so their sums stay in the cache until it is done."""
     groups, members, columns = values.shape
-    sums = np.zeros((2, size, rows.max() + 1))
-    for n in range(groups * members):
-        group, member = divmod(n, members)
-        for i in range(4):
+    sums, own = np.zeros((2, size, rows.max() + 1)), np.zeros(size * 2 * columns)
+    line = np.empty(8 * columns)
+    for group in range(groups):
+        low, high = size, 0
+        for member in range(members):
+            n = group * members + member
+            low, high = min(low, first[n]), max(high, first[n] + 3 * stride + 4)
             for j in range(4):
-                knot, weight = first[n] + i * stride + j, basis[0, n, 0, i] * basis[1, n, 0, j]
                 for column in range(columns):
-                    value, row = values[group, member, column], rows[group, column]
-                    sums[0, knot, row] += weight * value.real
-                    sums[1, knot, row] += weight * value.imag
+                    value, k = values[group, member, column], np.uint64(2 * (j * columns + column))
+                    line[k] = basis[1, n, 0, j] * value.real
+                    line[k + _ONE] = basis[1, n, 0, j] * value.imag
+            for i in range(4):
+                start, weight = np.uint64((first[n] + i * stride) * 2 * columns), basis[0, n, 0, i]
+                for k in range(len(line)):
+                    own[start + np.uint64(k)] += weight * line[k]
+        for knot in range(low, high):
+            for column in range(columns):
+                k, row = np.uint64(2 * (knot * columns + column)), rows[group, column]
+                sums[0, knot, row] += own[k]
+                sums[1, knot, row] += own[k + _ONE]
+                own[k] = own[k + _ONE] = 0
     return sums
 
 

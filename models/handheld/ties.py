@@ -19,6 +19,7 @@ _BUMP_M = 0.02  # between the Gaussian bumps of which a stroke's errors are made
 # The errors of a focused stroke, rms in metres: [(x, y, z), (offset, change in 0.1 m, bump)].
 _PRIOR = np.array([[1e-3, 3e-4, 3e-4], [1e-3, 3e-4, 3e-4], [3e-3, 1e-3, 6e-5]])
 _ROUNDS = 4
+_DRAFT_EVERY = 5  # of the cells, so that a live picture soon follows its stroke
 _COHERENT = 0.7
 _ALIKE = 100  # cells of an overlap that share their error, since it is mostly the model's
 
@@ -83,7 +84,7 @@ class StrokeField:
         return value, (slopes[..., None] * basis[:, None]).reshape(len(basis), -1)
 
 
-def tie(strips: list[StrokeField]) -> tuple[list[Real], int]:
+def tie(strips: list[StrokeField], draft: bool = False) -> tuple[list[Real], int]:
     """Each strip's weights [xyz, basis], and the number of groups that nothing ties together."""
     weights: list[Real] = [np.zeros((3, strip.basis(np.zeros(1)).size)) for strip in strips]
     overlaps = _overlaps(strips)
@@ -91,15 +92,16 @@ def tie(strips: list[StrokeField]) -> tuple[list[Real], int]:
     starts = np.cumsum([0, *(w.size for w in weights)])
     sizes = [_PRIOR[:, np.minimum(np.arange(w.shape[1]), 2)].ravel() for w in weights]
     stiffness = np.concatenate(sizes) ** -2.0
+    every = _DRAFT_EVERY if draft else 1
     for _ in range(_ROUNDS if overlaps else 0):
         normal, pull = np.diag(stiffness), -stiffness * np.concatenate(weights, axis=None)
         for pair, places_m in overlaps.items():
-            (a, by_a), (b, by_b) = (strips[n].seen(places_m, weights[n]) for n in pair)
+            (a, by_a), (b, by_b) = (strips[n].seen(places_m[::every], weights[n]) for n in pair)
             columns, own = (
                 np.hstack([by_a, -by_b]),
                 np.r_[*(slice(*starts[n : n + 2]) for n in pair)],
             )
-            noise = _ALIKE * np.mean(np.abs(a - b) ** 2 + 1e-4 * np.abs(a) ** 2) / 2
+            noise = _ALIKE / every * np.mean(np.abs(a - b) ** 2 + 1e-4 * np.abs(a) ** 2) / 2
             normal[np.ix_(own, own)] += (columns.conj().T @ columns).real / noise
             pull[own] += ((b - a).conj() @ columns).real / noise
         change = scipy.linalg.cho_solve(scipy.linalg.cho_factor(normal), pull)

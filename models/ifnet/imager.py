@@ -42,10 +42,12 @@ def image_strokes(
     given: PlanarAperture | None = None,
 ) -> PlanarImage:
     """On the pixels of the aperture as it was `given`, which are range migration's."""
-    whole, notices = painting.joined(strokes)
+    whole, notices = painting.joined(strokes, plan.draft)
     scan, used_m = whole.scan, whole.range_error_m
-    if plan.draft:  # the line alone samples the whole aperture
+    if plan.draft:  # the line alone samples the whole aperture, and half a wavelength will do
         channels = line_channels(scan)
+        gaps_m = np.linalg.norm(np.diff(scan.phase_centres_m[0, channels], axis=0), axis=1)
+        channels = channels[:: 1 + (gaps_m.max(initial=0) < 0.3 * scan.wavelength_m)]
         scan, used_m = scan[:, channels], used_m[:, channels]
     aperture = PlanarAperture(scan).as_draft() if plan.draft else PlanarAperture(scan)
     depth_m = plan.depth_m or whole.setting.plane_z_m - origin_z_m

@@ -144,7 +144,7 @@ def focus_stroke(scan: Scan, setting: Setting, plan: Plan, alone: bool = False) 
         return replace(stroke, problem="IFNet was skipped. Sweep level, and for longer.")
 
 
-def joined(strokes: list[Stroke]) -> tuple[Stroke, list[str]]:
+def joined(strokes: list[Stroke], draft: bool = False) -> tuple[Stroke, list[str]]:
     """All as one, and what the user should know of it."""
     notices = [
         f"In stroke {n} of {len(strokes)}, {stroke.problem}"
@@ -157,7 +157,7 @@ def joined(strokes: list[Stroke]) -> tuple[Stroke, list[str]]:
         )
     if len(strokes) == 1:
         return strokes[0], notices
-    weights, groups = tie([stroke.strip for stroke in strokes])
+    weights, groups = tie([stroke.strip for stroke in strokes], draft)
     if groups > 1:
         notices.append(
             f"The strokes form {groups} groups that share no echo, so their seams may blur. "
