@@ -21,6 +21,9 @@ MMSAR = [sys.executable, "-m", "mmsar.app"]
 INPUTS = {
     "rail": {"small": [10], "usual": [20], "large": [200]},
     "gantry": {"small": [30, 130], "usual": [100, 400], "large": [316, 1265]},
+    "room": {"small": [10], "usual": [20], "large": [100]},
+    "reflector": {"small": [20], "usual": [100], "large": [10_000]},
+    "strokes": {"small": [350], "usual": [1450]},
     "sweep": {"small": [40], "usual": [200], "large": [2000]},
 }
 
@@ -61,7 +64,7 @@ class Feature:
         if not self.source.exists():
             options = getattr(inputs, self.kind)(self.source, *numbers)
             (self.source / "options.json").write_text(json.dumps(options, default=str))
-            depth_m = None if self.kind == "rail" else inputs.DEPTH_M
+            depth_m = inputs.DEPTH_M if self.kind in ("gantry", "sweep") else None
             import_recording(ImportOptions(out=self.session, depth_m=depth_m, **options))
             os.sync()
         return f"{self.kind} {' x '.join(map(str, numbers))}"
@@ -209,6 +212,85 @@ class PlanarBp(Autofocus):
         super().__init__("bp", *rest)
 
 
+class Room(Feature):
+    """The default method among walls and clutter. The baseline is the session's `bp`."""
+
+    kind, flags, keywords, plain = "room", (), (), "bp"
+
+    def words(self):
+        return ["image", self.session, *self.flags, "--out", self.out]
+
+    def python(self):
+        from mmsar.app.api import image
+
+        return timed(image, self.session, **dict(self.keywords))
+
+    def baseline(self):
+        from mmsar.app.api import image
+
+        return timed(image, self.session, self.plain)
+
+
+class Plane(Room):
+    """A Cartesian plane of 801 x 801 pixels."""
+
+    flags = "--plane=y=0", "--region=-2:2,1:5", "--pixel-mm=5"
+    keywords = ("plane", "y=0"), ("region_m", ((-2, 2), (1, 5))), ("pixel_m", 5e-3)
+
+
+class Volume(Room):
+    """33 planes. The baseline is one."""
+
+    kind, plain, sizes, flags = "gantry", "rma", ("small", "usual"), ("--volume", 0.2, 0.4, 33)
+    keywords = (("volume_m", tuple(0.2 + n / 160 for n in range(33))),)
+
+
+class Painting(Room):
+    """One and four strokes of the handheld demo, joined. The baseline leaves the shake in."""
+
+    kind, plain, sizes = "strokes", "rma", ("small", "usual")
+
+    def prepare(self):
+        (frames,) = INPUTS[self.kind][self.size]
+        if not self.session.exists():
+            self.source.mkdir()
+            run(
+                [
+                    *MMSAR,
+                    "capture",
+                    "handheld",
+                    "--emulate",
+                    f"--frames={frames}",
+                    "--out",
+                    self.session,
+                ]
+            )
+        return f"{frames} frames"
+
+
+class Calibrating(Room):
+    """The baseline images the same session."""
+
+    def __init__(self, name, *rest):
+        self.what = name.removeprefix("calibrate-")
+        if self.what == "reflector":
+            self.kind, self.distance_m = "reflector", 1.0
+        else:
+            self.kind, self.distance_m, self.plain = "gantry", 0.3, "rma"
+            self.sizes = ("small", "usual")
+        super().__init__(name, *rest)
+        self.out = self.out.with_suffix(".yaml")
+
+    def words(self):
+        distance = f"--distance={self.distance_m}"
+        return ["calibrate", self.what, self.session, distance, "--out", self.out]
+
+    def python(self):
+        from mmsar.app.api import calibrate
+
+        return timed(calibrate, self.what, self.session, self.out, self.distance_m)
+
+
 class Replaying(Feature):
     """Ten images from all over the recording, without its pace. The baseline is `bp` for each."""
 
@@ -265,6 +347,11 @@ FEATURES = {
     "rma": Rma,
     "ifnet": Autofocus,
     "planar-bp": PlanarBp,
+    "room": Room,
+    "plane": Plane,
+    "volume": Volume,
+    "painting": Painting,
+    **{f"calibrate-{what}": Calibrating for what in ("reflector", "rows", "focus")},
     "replay": Replaying,
     **{f"export{suffix}": Export for suffix in (".bin", ".npz", ".mat", ".h5")},
 }

@@ -7,6 +7,7 @@ import numpy as np
 from mmsar.configs.antennas import Antennas
 from mmsar.configs.rig import SHIPPED, load_rig
 from mmsar.configs.ti_cfg import read_cfg
+from mmsar.drivers import emulated_room
 from mmsar.drivers.samples import to_words
 from mmsar.models.simulator import letter_m, simulate
 
@@ -21,22 +22,35 @@ DEPTH_M = 0.3
 ROW_OFFSET_MM = 3.0
 
 
-def _write(path: Path, chirp, points_m, counts: float, origins_m, rng) -> None:
+def _write(path: Path, chirp, points_m, counts, origins_m, rng) -> None:
     tx, rx = (side + origins_m[:, None] for side in Antennas().channels_m(chirp))
-    echoes = simulate(points_m, np.full(len(points_m), counts), tx, rx, chirp.frequency_hz).echoes
+    echoes = simulate(points_m, np.ones(len(points_m)) * counts, tx, rx, chirp.frequency_hz).echoes
     words = to_words(echoes.astype(np.complex64).reshape(-1, 4, chirp.samples), chirp)
     (words.astype("<i2") + rng.integers(-40, 41, words.shape, np.int16)).tofile(path)
 
 
-def rail(folder: Path, frames: int) -> dict:
-    """One sparse pass of two transmitters across a room. Gives the options that import it."""
+def rail(folder: Path, frames: int, scene=None, step_mm: float = 12) -> dict:
+    """One sparse pass of two transmitters, by default past eight points.
+
+    Gives the options that import it.
+    """
     folder.mkdir()
     (profile := folder / "a.cfg").write_text(PROFILE.format(mask=5, last=1, samples=256, rate=4600))
     rng = np.random.default_rng(frames)
-    points_m = rng.uniform([-1.5, 0, 2], [1.5, 0, 6], (8, 3))
-    origins_m = (np.arange(frames)[:, None] - frames / 2) * [0.012, 0, 0]
-    _write(folder / "a.bin", read_cfg(profile).chirp(), points_m, 200, origins_m, rng)
-    return {"files": [folder / "a.bin"], "profile": profile, "step_mm": 12}
+    chirp, points_m = read_cfg(profile).chirp(), rng.uniform([-1.5, 0, 2], [1.5, 0, 6], (8, 3))
+    origins_m = (np.arange(frames)[:, None] - frames / 2) * [step_mm * 1e-3, 0, 0]
+    _write(folder / "a.bin", chirp, *(scene(chirp) if scene else (points_m, 200)), origins_m, rng)
+    return {"files": [folder / "a.bin"], "profile": profile, "step_mm": step_mm}
+
+
+def room(folder: Path, frames: int) -> dict:
+    """The same pass in the demo's room, with its walls and clutter."""
+    return rail(folder, frames, emulated_room.room)
+
+
+def reflector(folder: Path, frames: int) -> dict:
+    """A radar at rest, 1 m before a reflector."""
+    return rail(folder, frames, lambda _: (np.array([[0, 0, 1.0]]), 600), step_mm=0)
 
 
 def gantry(folder: Path, rows: int, positions: int) -> dict:

@@ -1,6 +1,6 @@
-"""Time a short `mmsar image`, exports and the cascade's `rma`, beside another version of mmsar.
+"""Time rail images, `mmsar image`, exports and the cascade's `rma` beside another version of mmsar.
 
-    python benchmarks/versions.py OTHER [image|export|cascade]...
+    python benchmarks/versions.py OTHER [line|first|image|export|cascade]...
 
 OTHER is a folder that holds that version as `mmsar`, such as one made by `pip install --target`.
 It needs Linux, and 4 GB of disk in the current folder.
@@ -27,6 +27,17 @@ rma, bp = (image(scan, method, 0.3).image for method in ("rma", "bp"))
 cpu_s = min(timeit.repeat(lambda: image(scan, "rma", 0.3), number=1, timer=time.process_time))
 print(f"{100 * abs(rma - bp).max() / bp.max():.1f} % from bp, {1e3 * cpu_s:.0f} ms of CPU")
 """
+LINE = """
+import statistics, sys, timeit
+from mmsar.app.api import image, load
+for path in sys.argv[1:]:
+    scan, said = load(path), []
+    for method in ("bp", None):
+        count = 9 if len(scan.echoes) < 50 else 1
+        times_s = timeit.repeat(lambda: image(scan, method), number=1, repeat=count)
+        said.append(f"{method or 'default'} {1e3 * statistics.median(times_s):.0f} ms")
+    print(path.rsplit("/")[-1], *said, end="; ")
+"""
 # A child inherits its parent's peak memory, so a small process stands between them.
 WATCH = """
 import resource, subprocess, sys
@@ -52,12 +63,22 @@ def command(version: dict[str, str], runs: int, *arguments: object) -> str:
 
 def main(other: str, *rows: str) -> None:
     versions = {"this": dict(os.environ), "other": os.environ | {"PYTHONPATH": other}}
-    rows = rows or ("image", "export", "cascade")
+    rows = rows or ("line", "first", "image", "export", "cascade")
     with TemporaryDirectory(dir=".") as name:
         folder = Path(name)
+        scans = []
+        for make, frames in ((inputs.rail, 20), (inputs.room, 20), (inputs.rail, 200)):
+            raw = folder / f"{make.__name__}-{frames}"
+            session = api.import_files(out=raw / "session", range_bias_mm=0, **make(raw, frames))
+            api.load(session).save(path := raw.with_suffix(".npz"))
+            scans.append(path)
+        scan = scans[0]
+        for key, version in versions.items() if "line" in rows else ():
+            print("line", key, python(version, LINE, *scans))
+        for key, version in versions.items() if "first" in rows else ():
+            uncompiled = version | {"NUMBA_CACHE_DIR": str(folder.resolve() / f"{key}-kernels")}
+            print("first", key, command(uncompiled, 1, "image", scan, "--out", folder / key))
         if "image" in rows:
-            session = api.import_files(out=folder / "small", **inputs.rail(folder / "rail", 20))
-            api.export(session, scan := folder / "small.npz")
             for key, version in versions.items():
                 print("image", key, command(version, 5, "image", scan, "--out", folder / key))
         if "export" in rows:

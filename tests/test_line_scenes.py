@@ -25,7 +25,9 @@ from line_scenes import (
 from mmsar.models.autofocus import autofocus
 from mmsar.models.evaluation.rail import matches, paper_scene
 from mmsar.models.imaging import image_scan
-from mmsar.models.line.aperture import points_at
+from mmsar.models.line.aperture import LineAperture, points_at
+from mmsar.models.line.selfcalibration import self_calibrated
+from mmsar.models.line.spectrum import Spectrum
 from mmsar.models.simulator import noise, simulate
 
 NOTHING = np.empty((0, 3)), []
@@ -216,6 +218,18 @@ def test_sound_channels_are_left_alone_where_lobes_are_as_sharp_as_the_scene():
             *as_scatterers(far), SPARSE_M, frequency_hz=np.linspace(77e9, 77.15e9, 64), power=1e-3
         )
         assert np.array_equal(image_scan(scan).conventional, image_scan(scan, "bp").image)
+
+
+@cache
+def long_rail_spectrum():
+    points = np.random.default_rng(1).uniform([-1.5, 0, 2], [1.5, 0, 6], (8, 3))
+    aperture = LineAperture.of(scan_of(points, np.ones(8), np.arange(200) * 0.012))
+    return Spectrum.of(aperture, aperture.grid(7))
+
+
+@needs(line__selfcalibration___FOCUSED=0)
+def test_a_long_rails_blurred_lobes_do_not_vote_for_channel_errors():
+    assert self_calibrated(long_rail_spectrum())[0] is long_rail_spectrum().aperture
 
 
 def test_noise_does_not_outvote_three_points():

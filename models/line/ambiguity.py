@@ -10,6 +10,7 @@ There are more lobes than channels, so the filter must know which are strong. Th
 taken to vary smoothly, and found by sparse Bayesian learning (Tipping, 2001).
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -26,7 +27,7 @@ _LOADING = 0.03
 _TAPER = 0.2  # a mild window in azimuth, so that one echo's sidelobes cover fewer others
 _MOST_CHANNELS = 16  # the work grows with their cube, so more are added in groups
 _LOBES_A_CHANNEL = 6  # closer lobes than these differ too little to be told apart
-_FILTERS, _BLOCK = 1024, 256  # that are worked on at a time, within the second and first caches
+_FILTERS, _BLOCK = 4096, 256  # that are worked on at a time: by NumPy, and within the first cache
 
 
 def _groups(aperture: LineAperture) -> IntArray:
@@ -49,7 +50,8 @@ def suppress_lobes(aperture: LineAperture, images: Complex, noise: float) -> tup
     shape = (rows + 1) // 2, columns // 2  # 2 x 2 cells share a filter
     power, found, spread = np.zeros((3, lobes.count, *shape), f32)
     scene = np.empty((2 * shape[0], columns), np.complex64)
-    height = max(1, _FILTERS // shape[1])
+    bands = 2 * math.ceil(shape[0] * shape[1] / _FILTERS / 2)  # in pairs, for two cores
+    height = math.ceil(shape[0] / bands)
     cells: dict[int, Real] = {}
 
     def each_band(work: Callable[[int, slice], object]) -> None:

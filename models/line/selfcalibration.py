@@ -18,6 +18,7 @@ from mmsar.models.line.spectrum import Spectrum
 
 _RANGES, _PEAKS, _STEPS = 24, 32, 3  # how much work is spent
 _MOST_CHANNELS = 16  # a larger array has too many unknowns for a few ranges
+_FOCUSED = 0.4  # of the highest peak nearby; under it, a range may hold no echo of its own
 _CLEAR = 0.1  # the gain in the peaks' power that a correction must show where it was not fitted
 _REVERSED = (
     "The array runs against the travel, so it was imaged the other way round. Change "
@@ -36,6 +37,9 @@ def self_calibrated(spectrum: Spectrum) -> tuple[LineAperture, tuple[str, ...]]:
     energy = np.linalg.norm(spectrum.values, axis=1)
     strong = energy == ndimage.maximum_filter1d(energy, 4 * grid.split + 1)
     strong &= (spectrum.peaks > detection_ratio(grid) * spectrum.noise) & (grid.range_m > BLIND_M)
+    # From a long track an echo reaches other ranges too. There, only its blurred lobes would vote.
+    walk = int(np.abs(aperture.x_m).max() / grid.range_cell_m)
+    strong &= spectrum.peaks > _FOCUSED * ndimage.maximum_filter1d(spectrum.peaks, 2 * walk + 1)
     rows = np.sort(np.flatnonzero(strong)[np.argsort(-energy[strong])[:_RANGES]])
     moved = np.ptp(aperture.along_m) > 3 * np.ptp(aperture.channel_x_m) > aperture.wavelength_m / 8
     if len(rows) < 3 or not moved or aperture.channels > _MOST_CHANNELS:
