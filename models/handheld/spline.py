@@ -123,12 +123,12 @@ def _normal_bands(first: IntArray, stride: int, basis: Real, size: int) -> Real:
     for n in range(len(first)):
         for k in range(16):
             across[k] = basis[1, n, 0, k >> 2] * basis[1, n, 0, k & 3]
-        cell = np.uint64(first[n])
+        own = np.uint64(first[n])
         for i in range(4):
             for later in range(i, 4):
                 along = basis[0, n, 0, i] * basis[0, n, 0, later]
                 for k in range(len(across)):
-                    cells[cell, i, later, k] += along * across[k]
+                    cells[own, i, later, k] += along * across[k]
     bands = np.zeros((size, 3 * stride + 4))
     for cell in range(size - 3 * stride - 3):
         for i in range(4):
@@ -160,8 +160,8 @@ def _gather(
                     line[k + _ONE] = basis[1, n, 0, j] * value.imag
             for i in range(4):
                 start, weight = np.uint64((first[n] + i * stride) * 2 * columns), basis[0, n, 0, i]
-                for k in range(len(line)):
-                    own[start + np.uint64(k)] += weight * line[k]
+                for m in range(len(line)):
+                    own[start + np.uint64(m)] += weight * line[m]
         for knot in range(low, high):
             for column in range(columns):
                 k, row = np.uint64(2 * (knot * columns + column)), rows[group, column]

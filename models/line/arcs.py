@@ -52,8 +52,8 @@ def lay_out(
         azimuth = angles[k] * f32(np.pi / 2)
         sine, cosine = (angles[k], f32(0)) if by_sine else (np.sin(azimuth), np.cos(azimuth))
         for arc in range(len(arcs)):
-            j = u64(k * len(arcs) + arc)
-            x[j], z[j], r[j] = arcs[arc] * sine, arcs[arc] * cosine, arcs[arc]
+            n = u64(k * len(arcs) + arc)
+            x[n], z[n], r[n] = arcs[arc] * sine, arcs[arc] * cosine, arcs[arc]
     real, imag, path = table[REAL], table[IMAG], table[_CENTRE]
     for j in range(count * len(arcs)):
         real[j] = imag[j] = 0

@@ -7,7 +7,6 @@ is a phase shift and a sum over frequency, so there is no Stolt interpolation.
 
 from collections.abc import Callable, Iterator
 
-import finufft
 import numpy as np
 from scipy import fft
 
@@ -23,6 +22,7 @@ from mmsar.models.planar.monostatic import (
     gate,
     two_way_wavenumber,
 )
+from mmsar.models.planar.nufft import Transform
 
 _STEEPEST = 1.5  # tangent of the steepest ray that is kept in full: 56 degrees
 _MAX_LAYERS = 256  # of an aperture that is not flat; some decimetres of z at 77 GHz
@@ -146,7 +146,7 @@ class _Slab:
         mean, side_m = aperture.baseline_moments_m2, aperture.extent_m[:2].max() / 2
         sine = 0 if aperture.draft else min(0.5, side_m / np.hypot(side_m, depths_m[0]))
         moments, shares = baseline_nodes(aperture.scan, mean, sine, depths_m[0])
-        layers = (layers[:, None] * shares).reshape(-1, len(height_m))
+        weights = np.multiply(layers[:, None], shares, dtype="c8").reshape(-1, len(height_m))
         heights_m, moments = heights_m.repeat(len(shares)), np.tile(moments, (len(heights_m), 1, 1))
         gate_m = depths_m[0] + spread_m
         range_m = boresight_range_m(aperture.scan, middle_m) + (gate_m - middle_m) + range_error_m
@@ -158,47 +158,22 @@ class _Slab:
         )
 
         total = np.zeros((len(depths_m), *self._modes), np.complex64)
-        plans: dict[int, finufft.Plan] = {}
+        corner_m = np.array([[self._grid.x_m[0]], [self._grid.y_m[0]]])  # spectra are seen from it
+        transform = Transform(
+            (aperture.centres_m[:2] - corner_m) * self._step[:, None], self._modes
+        )
         at_once = max(1, _HELD_VALUES // len(height_m))
         for first in range(0, len(tones), at_once):
             gated = gate(aperture.scan, range_m, windows[first : first + at_once])
-            jobs = np.argwhere(np.ones((len(gated), len(layers))))
+            jobs = np.argwhere(np.ones((len(gated), len(weights))))
             batch = max(thread_count(), _HELD_VALUES // 4 // total[0].size)
             for start in range(0, len(jobs), batch):
-                tone, layer = jobs[start : start + batch].T
-                spectra = self._transform(plans, gated, tone, layers, layer)
+                tone, layer = (pairs := jobs[start : start + batch]).T
+                spectra = transform(gated.reshape(len(gated), -1), weights, pairs)
                 sheets = np.column_stack([tones[first + tone], heights_m[layer]])
                 own = phase[:, first + tone, layer]
                 add_filtered(spectra, sheets, self._planes, own, self._step, moments[layer], total)
         return total
-
-    def _transform(
-        self,
-        plans: dict[int, finufft.Plan],
-        gated: Complex,
-        tone: np.ndarray,
-        layers: Real | Complex,
-        layer: np.ndarray,
-    ) -> Complex:
-        """The spectrum of each tone times its layer, seen from the first pixel."""
-        spectra = np.empty((len(tone), *self._modes), np.complex64)
-
-        def work(first: int, stride: int) -> None:
-            for n in range(first, len(spectra), stride):
-                if first not in plans:  # one for each thread
-                    plans[first] = self._plan()
-                values = np.multiply(gated[tone[n]].ravel(), layers[layer[n]], dtype=np.complex64)
-                plans[first].execute(values, out=spectra[n])
-
-        share_out(work)
-        return spectra
-
-    def _plan(self) -> finufft.Plan:
-        plan = finufft.Plan(1, self._modes, eps=2e-3, isign=-1, dtype="complex64", nthreads=1)
-        corner_m = np.array([[self._grid.x_m[0]], [self._grid.y_m[0]]])
-        places = (self._aperture.centres_m[:2] - corner_m) * self._step[:, None]
-        plan.setpts(*places.astype(np.float32))
-        return plan
 
     def field(self, spectrum: Complex) -> Complex:
         """Only the lines that hold something are transformed."""
