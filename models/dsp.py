@@ -25,6 +25,15 @@ def range_resolution_m(frequency_hz: Real) -> float:
     return LIGHT_M_S / 2 / max(float(np.ptp(frequency_hz)), 1)
 
 
+def unambiguous_m(frequency_hz: Real) -> float:
+    """Infinite unless the samples are those of a chirp: eight or more, evenly spaced."""
+    even_hz, step_hz = np.linspace(
+        frequency_hz[0], frequency_hz[-1], len(frequency_hz), retstep=True
+    )
+    chirp = len(even_hz) >= 8 and np.abs(frequency_hz - even_hz).max() < 0.05 * abs(step_hz)
+    return float(LIGHT_M_S / 2 / abs(step_hz)) if chirp else np.inf
+
+
 def range_compress(echoes: Complex, window: Real | None = None, oversampling: int = 1) -> Complex:
     """Range profiles [..., bin] of dechirped samples: a windowed, zero-padded FFT.
 

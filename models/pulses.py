@@ -10,7 +10,7 @@ import numpy as np
 
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.models.arrays import Complex, IntArray, Real
-from mmsar.models.dsp import range_compress
+from mmsar.models.dsp import range_compress, unambiguous_m
 from mmsar.models.kernels import cos_sin, f32, kernel, share_out
 from mmsar.models.scan import Scan
 from mmsar.models.windows import aperture_window, range_window, window_over
@@ -45,7 +45,7 @@ def backproject_points(
             profiles = range_compress(
                 values, range_window(window, count) if window else None, _OVERSAMPLING
             )
-            bins_per_m = _OVERSAMPLING * count / unambiguous_m(scan) / 2
+            bins_per_m = _OVERSAMPLING * count / unambiguous_m(scan.frequency_hz) / 2
         else:
             profiles, bins_per_m = np.repeat(values, 2, axis=1).astype(np.complex64), 0.0
         scales = bins_per_m, frequency_hz[count // 2] / LIGHT_M_S
@@ -59,18 +59,9 @@ def backproject_points(
     return field.reshape(len(field), *points_m.shape[:-1])
 
 
-def unambiguous_m(scan: Scan) -> float:
-    """Infinite unless the samples are those of a chirp: eight or more, evenly spaced."""
-    even_hz, step_hz = np.linspace(
-        scan.frequency_hz[0], scan.frequency_hz[-1], len(scan.frequency_hz), retstep=True
-    )
-    chirp = len(even_hz) >= 8 and np.abs(scan.frequency_hz - even_hz).max() < 0.05 * abs(step_hz)
-    return float(LIGHT_M_S / 2 / abs(step_hz)) if chirp else np.inf
-
-
 def bands(scan: Scan) -> Iterator[slice]:
     """A chirp is compressed whole, with its frequency rising. Other samples count one by one."""
-    if np.isfinite(unambiguous_m(scan)):
+    if np.isfinite(unambiguous_m(scan.frequency_hz)):
         yield np.s_[:: 1 if scan.frequency_hz[-1] > scan.frequency_hz[0] else -1]
     else:
         yield from (np.s_[n : n + 1] for n in range(len(scan.frequency_hz)))

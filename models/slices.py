@@ -10,10 +10,11 @@ from mmsar.configs.physics import LIGHT_M_S
 from mmsar.configs.plan import Plan
 from mmsar.models.arrays import Complex, Real
 from mmsar.models.autofocus import autofocus, describe_change
+from mmsar.models.dsp import unambiguous_m
 from mmsar.models.facts import facts_of
 from mmsar.models.planar.aperture import MAX_PIXELS
 from mmsar.models.planar.image import SliceImage
-from mmsar.models.pulses import backproject_points, bands, unambiguous_m
+from mmsar.models.pulses import backproject_points, bands
 from mmsar.models.scan import Scan
 
 MAX_TERMS = 1e12  # pairs x pixels; about an hour
@@ -46,7 +47,7 @@ def slice_axes(scan: Scan, plan: Plan) -> tuple[list[Real], tuple[str, ...]]:
     level_m = centres_m[:, fixed].mean() if plan.plane[1] is None else plan.plane[1]
     region_m = plan.region_m
     if not region_m:
-        reach_m = plan.max_range_m or USABLE_BAND * unambiguous_m(scan)
+        reach_m = plan.max_range_m or USABLE_BAND * unambiguous_m(scan.frequency_hz)
         # Out to the usable range, or as far to each side as a plane ahead is away.
         side_m = np.abs(level_m - centres_m[:, 2]).max() if fixed == 2 else reach_m / 2
         if not np.isfinite(side_m):

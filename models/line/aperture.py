@@ -10,7 +10,7 @@ from mmsar.configs.chips import USABLE_BAND
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.models.arrays import BoolArray, Complex, Real
-from mmsar.models.pulses import unambiguous_m
+from mmsar.models.dsp import unambiguous_m
 from mmsar.models.scan import Scan
 
 MIN_SAMPLES = 8
@@ -82,7 +82,7 @@ class LineAperture:
             )
         if frequency_hz[0] > frequency_hz[-1]:
             frequency_hz, echoes = frequency_hz[::-1], echoes[..., ::-1]
-        if not np.isfinite(unambiguous_m(scan)):
+        if not np.isfinite(unambiguous_m(frequency_hz)):
             raise MmsarError(
                 "frequency_hz is not evenly spaced, as a chirp's samples are. "
                 "Resample it, or give --depth to image one plane instead."
