@@ -62,6 +62,14 @@ def test_the_corrections_are_the_errors_and_alone_make_the_image(steady):
     assert np.abs(result.image - again).max() < 0.005 * again.max()
 
 
+@pytest.mark.parametrize("stated_m", [0.269, 0.291])
+def test_a_depth_that_is_4_percent_off_is_not_all_taken_for_a_bow(steady, stated_m):
+    error_m = hand_error_m(160, 2)
+    found_m = image_scan(shaken(steady, error_m), "ifnet", stated_m).range_error_m[:, 0]
+    bow_m = np.linspace(-0.096, 0.096, 160) ** 2 / 2 * (1 / 0.28 - 1 / stated_m)
+    assert np.std(found_m - error_m) < 0.8 * bow_m.std()
+
+
 def test_antennas_that_really_moved_are_corrected(steady):
     moved = ARRAY - hand_error_m(160, 3)[:, None, None] * np.array([0, 0, 1])
     scan = replace(scan_of(bracket(0.28), moved), tx=ARRAY, rx=ARRAY)
@@ -125,12 +133,12 @@ def test_an_error_changes_only_the_phase_of_a_sweep(steady):
     assert wild.echoes == pytest.approx(calm.echoes * common, abs=2e-3)
 
 
-@pytest.mark.parametrize("name", ["knife", "plate", "simulated"])
+@pytest.mark.parametrize("name", ["knife", "plate", "engine", "simulated"])
 def test_real_scans_come_back_and_steady_ones_are_unharmed(name):
     twin, depth_m = real_scan(name)
     errors_m = [hand_error_m(len(twin.echoes), seed) for seed in range(4)]
     before, after = np.mean([scores_db(shaken(twin, e), twin, depth_m) for e in errors_m], axis=0)
-    assert before < 23 and after > 30
+    assert before < 26 and after > 34
     assert not image_scan(twin, "ifnet", depth_m).range_error_m.any()
 
 

@@ -19,8 +19,10 @@ from mmsar.models.planar.depth import find_depth, strongest_depth_m
 from mmsar.models.runtime import WEIGHTS, load_network
 from mmsar.models.scan import Scan
 
+_Mirrors = Sequence[tuple[bool, bool]]
 _MIRRORS = ((False, False), (True, True), (False, True), (True, False))  # along, across
-_TURNS, _DITHER_RAD, _OVERSHOOT = 12, 1.1, 1.5
+_TURNS, _DITHER_RAD = 12, 0.8
+_FREEDOM = 0.25  # of the image plane to move: a given depth is nearly right, but never quite
 _OWN_ERROR_RAD = 0.2  # about the network's own; a smaller correction does as much harm as good
 
 
@@ -37,7 +39,7 @@ def range_errors_m(scan: Scan, depth_m: float, weights: Path | None = None) -> R
     if steady > 0:
         return errors_m
     # A large sway draws the answer towards itself, so ask again with most of it gone.
-    error = _again(sweep, weights, _error(sweep, own), _MIRRORS, 0.0)
+    error = _again(sweep, weights, _sway(_error(sweep, own)), _MIRRORS)
     if _blur_rad(sweep, error.mean(axis=1)) < _OWN_ERROR_RAD:
         return errors_m
     error = _settled(sweep, weights, error)
@@ -49,31 +51,35 @@ def range_errors_m(scan: Scan, depth_m: float, weights: Path | None = None) -> R
     return errors_m
 
 
-def _again(
-    sweep: GriddedSweep,
-    weights: Path | None,
-    error: Real,
-    mirrors: Sequence[tuple[bool, bool]],
-    dither: Real | float,
-) -> Real:
-    """The error [position, element], found after most of an earlier estimate was taken out."""
-    sway = gaussian_filter1d(error.mean(axis=1), len(sweep.along) / 40, mode="nearest") + dither
+def _again(sweep: GriddedSweep, weights: Path | None, sway: Real, mirrors: _Mirrors) -> Real:
+    """The error [position, element], found after this phase [position] was taken out."""
     return _error(sweep, _infer(replace(sweep, phase=sweep.phase - sway), weights, mirrors)[0])
 
 
-def _settled(sweep: GriddedSweep, weights: Path | None, error: Real) -> Real:
-    """The estimate that the network gives back unchanged, by stochastic approximation.
+def _sway(error: Real) -> Real:
+    """The slow part of an error [position, element]."""
+    return np.asarray(gaussian_filter1d(error.mean(axis=1), len(error) / 40, mode="nearest"))
 
-    Each answer leans towards the guess that it started from, so an early bow would stay. Opposite
-    dithers shake it loose, and the later answers are averaged (Polyak and Juditsky, 1992).
+
+def _settled(sweep: GriddedSweep, weights: Path | None, error: Real) -> Real:
+    """The error that the network gives back unchanged, by stochastic approximation.
+
+    Each answer leans towards the guess that it started from, and with the jitter that it happens
+    to see, which would leave a bow. So the whole error is replaced by opposite dithers of the same
+    kind, and the later answers are averaged (Polyak and Juditsky, 1992).
     """
-    rng, answers = np.random.default_rng(0), []
+    rng, sways = np.random.default_rng(0), [_sway(error)]
+    jitter = error.mean(axis=1) - sways[0]
     for turn in range(_TURNS):
-        dither = _DITHER_RAD * wander(rng, len(error))
-        views = zip(_MIRRORS[2 * (turn % 2) :], (dither, -dither), strict=False)
-        answers.append(np.mean([_again(sweep, weights, error, [m], d) for m, d in views], axis=0))
-        error = error + _OVERSHOOT * (answers[-1] - error)
-    return np.asarray(np.mean(answers[_TURNS // 3 :], axis=0))
+        dither = _DITHER_RAD * wander(rng, len(error)) + np.roll(jitter, rng.integers(len(error)))
+        known, mirror = sways[-1] + jitter, [_MIRRORS[turn % len(_MIRRORS)]]
+        answers = [_again(sweep, weights, known + d, mirror) for d in (dither, -dither)]
+        sways.append(sways[-1] + _sway(np.mean(answers, axis=0) - known[:, None]))
+    sway, dither = np.mean(sways[1 + _TURNS // 3 :], axis=0), wander(rng, len(error))
+    # Only the measured jitter tells the fine structure.
+    views = zip(_MIRRORS, (dither, -dither) * 2, strict=True)
+    error = np.mean([_again(sweep, weights, sway + d, [mirror]) for mirror, d in views], axis=0)
+    return np.asarray(error + _sway((sway + jitter)[:, None] - error)[:, None])
 
 
 def _error(sweep: GriddedSweep, own: Real) -> Real:
@@ -90,10 +96,7 @@ def _blur_rad(sweep: GriddedSweep, error: Real) -> float:
 
 
 def _infer(
-    sweep: GriddedSweep,
-    weights: Path | None,
-    mirrors: Sequence[tuple[bool, bool]],
-    freedom: float = 0.0,
+    sweep: GriddedSweep, weights: Path | None, mirrors: _Mirrors, freedom: float = _FREEDOM
 ) -> tuple[Real, float, float]:
     """The network's mean answer over the mirror images of a sweep, in which it errs differently."""
     path = weights or WEIGHTS / "ifnet.onnx"
