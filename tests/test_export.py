@@ -57,8 +57,11 @@ def test_the_manuals_examples_work(recorded, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("suffix", [".npz", ".mat", ".h5"])
-def test_an_export_in_many_pieces_is_the_whole_scan(recorded, suffix, tmp_path, monkeypatch):
-    monkeypatch.setattr("mmsar.app.session.streaming._PIECE_BYTES", 20_000)
+@pytest.mark.parametrize("lossy", [False, True])
+@pytest.mark.filterwarnings("ignore:.*frames lost samples")
+def test_an_export_in_many_pieces_is_the_whole_scan(recorded, suffix, lossy, tmp_path, monkeypatch):
+    recorded = Path(__file__).parent / "format-1/session" if lossy else recorded
+    monkeypatch.setattr("mmsar.app.session.streaming._PIECE_BYTES", 1 if lossy else 20_000)
     monkeypatch.setattr("mmsar.app.output.containers._BLOCK_BYTES", 50_000)
     export(recorded, path := tmp_path / f"scan{suffix}")
     stored = {".npz": np.load, ".mat": scipy.io.loadmat, ".h5": h5py.File}[suffix](path)

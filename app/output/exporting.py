@@ -1,13 +1,14 @@
 """Sessions, scans and results as files for other programs."""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 
 import numpy as np
 
 from mmsar.app.atomic import atomic_write
-from mmsar.app.output.containers import Arrays, Spool, check_fits, write_arrays
+from mmsar.app.output.containers import Arrays, Blocks, Spool, write_arrays
 from mmsar.app.output.files import stored_notices
 from mmsar.app.output.panels import Style
 from mmsar.app.output.pictures import figure_of, save_figure
@@ -131,10 +132,11 @@ def _write_session(
             if name not in spools:  # beside the output, since the usual folder may lie in memory
                 spools[name] = Spool(files.enter_context(TemporaryFile(dir=path.parent)), values)
             spools[name].append(values)
-            check_fits(path, spools[name].nbytes)
 
-        ScanStream(session, keep).pour(track, progress)
-        arrays: Arrays = {**spools, "frequency_hz": rig.chirp.frequency_hz}
+        (stream := ScanStream(session, track)).pour(keep)
+        shape = *spools["tx"].shape[:2], rig.chirp.samples
+        echoes = Blocks(shape, np.dtype(np.complex64), partial(stream.echoes, progress))
+        arrays: Arrays = {"echoes": echoes, **spools, "frequency_hz": rig.chirp.frequency_hz}
         arrays |= {"notices": np.array(notices)} if notices else {}
         if kind == ".npz":
             del arrays["position_m"]

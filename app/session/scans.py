@@ -12,7 +12,7 @@ from mmsar.calibration.apply import background
 from mmsar.configs.errors import MmsarError
 from mmsar.configs.physics import LIGHT_M_S
 from mmsar.drivers.samples import signed_words, to_echoes
-from mmsar.models.arrays import Complex, IntArray, Real
+from mmsar.models.arrays import BoolArray, Complex, IntArray, Real
 from mmsar.models.scan import MAX_FILE_BYTES, Scan
 
 Progress = Callable[[Sequence[IntArray]], Iterable[IntArray]]
@@ -136,25 +136,32 @@ class Scans:
         runs = np.split(frames, np.flatnonzero(np.diff(frames) != 1) + 1)
         return [run[n : n + size] for run in runs for n in range(0, len(run), size)]
 
-    def _decode(self, frames: IntArray) -> _Snapshots:
-        """A loop with any damaged chirp is left out, so that every snapshot has all channels."""
-        session, chirp = self.session, self.session.rig.chirp
-        words = signed_words(session.raw(frames[0], len(frames)), chirp)
-        words = words.reshape(len(frames) * chirp.loops, -1)
-        intact = np.ones((len(frames), chirp.loops), bool)
+    def _loops(self, frames: IntArray) -> tuple[BoolArray, IntArray, IntArray, Real]:
+        """Which [frame, loop] are intact; then each snapshot's first of those, frame and middle.
+
+        A loop with any damaged chirp is left out, so that every snapshot has all channels.
+        """
+        session, count = self.session, self.session.rig.chirp.loops
+        intact = np.ones((len(frames), count), bool)
         for n in np.flatnonzero(session.index["lost_bytes"][frames]):
-            intact[n] = session.intact_chirps(frames[n]).reshape(chirp.loops, -1).all(axis=1)
+            intact[n] = session.intact_chirps(frames[n]).reshape(count, -1).all(axis=1)
         rows, loops = np.nonzero(intact)
-        words = words if intact.all() else words[intact.ravel()]
-        starts = np.flatnonzero(np.diff(rows * chirp.loops + loops // self._group, prepend=-1))
+        starts = np.flatnonzero(np.diff(rows * count + loops // self._group, prepend=-1))
         middles = np.add.reduceat(loops, starts) / np.diff(starts, append=len(loops))
+        return intact, starts, frames[rows[starts]], middles
+
+    def _decode(self, frames: IntArray) -> _Snapshots:
+        session, chirp = self.session, self.session.rig.chirp
+        intact, starts, numbers, middles = self._loops(frames)
+        words = signed_words(session.raw(frames[0], len(frames)), chirp).reshape(intact.size, -1)
+        words = words if intact.all() else words[intact.ravel()]
         if self._group > 1 and len(starts):
             groups = np.split(words, starts[1:])
             words = np.array([group.mean(axis=0, dtype=np.float32) for group in groups])
         echoes = self._corrected(to_echoes(words, chirp))
         if self._background is not None:
             echoes -= self._background
-        return _Snapshots(frames[rows[starts]], middles, echoes)
+        return _Snapshots(numbers, middles, echoes)
 
     def _corrected(self, raw: Complex) -> Complex:
         channels, kept = self._correction.shape
