@@ -207,6 +207,8 @@ class _Probe:
         from mmsar.drivers.t265.emulator import REST_S, Strokes
 
         def note(picture):
+            if self.window.status.last_latency_s is None:  # the scan has been stopped
+                return
             now_s, period_s = time.perf_counter(), self.app.scanner.rig.chirp.frame_period_s
             first_s = now_s - self.window.status.last_latency_s - picture.view.frame * period_s
             shown.append((now_s, first_s, picture.view.preview))

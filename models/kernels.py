@@ -14,6 +14,10 @@ from threadpoolctl import ThreadpoolController
 _Function = TypeVar("_Function", bound=Callable[..., object])
 f32 = np.float32
 
+# Once glibc has freed a block this large, it keeps smaller ones for reuse (see mallopt(3)).
+# Otherwise a fifth of each image's time goes to the page faults of its temporary arrays.
+np.empty(31 * 2**20, np.uint8)
+
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use, keep the result on disk, and run without the GIL.

@@ -11,6 +11,7 @@ from mmsar.models.arrays import Complex, IntArray, Real
 from mmsar.models.kernels import f32, kernel, share_out
 
 _WIDTH, _OVERSAMPLING, _FRACTIONS = 4, 1.6, 2048  # they err by about 0.2 %
+_CACHED_VALUES = 2**16
 _OFFSETS = (
     np.arange(_WIDTH) - (_WIDTH // 2 - 1) - (np.arange(_FRACTIONS)[:, None] + 0.5) / _FRACTIONS
 )
@@ -44,16 +45,22 @@ class Transform:
                 return
             grid = np.zeros((*self._shape, len(own)), np.complex64)
             _spread(values, weights, own, self._cells, _TAPS, grid.view(f32).reshape(len(grid), -1))
-            for axis in (1, 0):
-                period, mode, factors = self._axes[axis]
-                lines = grid.swapaxes(0, axis)
-                lines[: len(lines[period:])] += lines[period:]  # what ran past the period's end
-                grid = fft.fft(grid, period, axis, overwrite_x=True).take(mode, axis)
-                grid *= factors.reshape(-1, *[1] * (2 - axis))
-            spectra[first::stride] = grid.transpose(2, 0, 1)
+            half = np.empty((len(grid), self._modes[1], len(own)), np.complex64)
+            self._along(1, grid, half)
+            self._along(0, half.swapaxes(0, 1), spectra[first::stride].T)
 
         share_out(work)
         return spectra
+
+    def _along(self, axis: int, lines: Complex, out: Complex) -> None:
+        """From [line, cell, sheet] to [line, mode, sheet], a few lines at a time."""
+        period, mode, factors = self._axes[axis]
+        beyond = lines[:, period:]
+        lines[:, : beyond.shape[1]] += beyond
+        count = max(1, _CACHED_VALUES // period // lines.shape[2])
+        for first in range(0, len(lines), count):
+            some = fft.fft(lines[first : first + count], period, 1, overwrite_x=True).take(mode, 1)
+            np.multiply(some, factors[:, None], out=out[first : first + count])
 
 
 @kernel
