@@ -222,8 +222,10 @@ def test_measuring_in_a_recording(user, recorded, tmp_path):
     user.choose(user.space.imaging.method, "sstu-refined")
     user.choose_file(user.space.imaging.calibration, tmp_path / "longer.yaml")
     user.settle()
-    nearest_m = [each.result.targets[:8, 0].min() for each in (view, user.picture.view)]
-    assert nearest_m[0] - nearest_m[1] == pytest.approx(0.1, abs=0.01)
+    range_m, sine, _ = user.result.targets[0]  # a wrong bias blurs the nearest, but not this one
+    before = view.result.targets[:8]
+    same = np.abs(before[:, 1] - sine).argmin()
+    assert before[same, 0] - range_m == pytest.approx(0.1, abs=0.01)
 
 
 def test_notes_clipping_and_a_killed_or_stuck_imager(user, recorded, tmp_path):
