@@ -8,7 +8,7 @@ chirp:
   samples: 256
   sample_rate_ksps: 12500
   loops: 128
-  frame_period_ms: 12.247
+  frame_period_ms: 12.25
 mover:
   length_mm: 600
   speed_mm_s: 300
