@@ -1,4 +1,4 @@
-# 1 MiB frames at 58,804 packets a second, the most that a DCA1000 sends.
+# 1 MiB frames at 58,790 packets a second, about the most that a DCA1000 sends.
 chirp:
   start_ghz: 77
   slope_mhz_us: 100

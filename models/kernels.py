@@ -15,7 +15,7 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 f32 = np.float32
 
 # Once glibc has freed a block this large, it keeps smaller ones for reuse (see mallopt(3)).
-# Otherwise a fifth of each image's time goes to the page faults of its temporary arrays.
+# Otherwise up to a fifth of an image's time goes to the page faults of its temporary arrays.
 np.empty(31 * 2**20, np.uint8)
 
 

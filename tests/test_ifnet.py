@@ -138,7 +138,7 @@ def test_real_scans_come_back_and_steady_ones_are_unharmed(name):
     twin, depth_m = real_scan(name)
     errors_m = [hand_error_m(len(twin.echoes), seed) for seed in range(4)]
     before, after = np.mean([scores_db(shaken(twin, e), twin, depth_m) for e in errors_m], axis=0)
-    assert before < 26 and after > 34
+    assert before < 23 and after > 34
     assert not image_scan(twin, "ifnet", depth_m).range_error_m.any()
 
 
